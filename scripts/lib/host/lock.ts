@@ -1,0 +1,97 @@
+import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf, Failure } from "../rules/errors.ts";
+import { formatDuration, MINUTE } from "../rules/time.ts";
+import { listFolder } from "./files.ts";
+import type { Home } from "./home.ts";
+import { isAlive, pidOf, self } from "./identity.ts";
+
+export type Release = () => void;
+
+/** Never take a lock over by age: a suspended holder would lose it, and on waking delete its successor's. */
+const NEVER_STALE = 2 ** 31 - 1;
+/** Longer than any tick may run, so that only a stuck holder is reported. */
+const LOCK_WAIT = 11 * MINUTE;
+
+/** What a contender sees when another one changes the lock folder under it. */
+const RACES = ["ENOENT", "ENOTEMPTY", "EEXIST", "ELOCKED", "EINVAL"];
+
+function unlessRaced(step: () => void): boolean {
+  try {
+    step();
+    return true;
+  } catch (error) {
+    if (RACES.includes(codeOf(error) ?? "")) return false;
+    throw error;
+  }
+}
+
+function folderOf(home: Home, name: string): string {
+  return join(home.locks, `${name}.lock`);
+}
+
+export function holderOf(home: Home, name: string): string | undefined {
+  return listFolder(folderOf(home, name)).find(isAlive);
+}
+
+/**
+ * Takes the lock, or returns null while a live process holds it. proper-lockfile alone is no mutex after a crash, so
+ * the holder signs the lock's folder with its identity: `rmdir` fails on a signed folder, and a second listing shows
+ * whether two contenders signed the same one.
+ */
+export async function tryLock(home: Home, name: string): Promise<Release | null> {
+  const { lockSync } = await import("proper-lockfile");
+  const folder = folderOf(home, name);
+  const signature = join(folder, self());
+  mkdirSync(home.locks, { recursive: true });
+  for (;;) {
+    const names = listFolder(folder);
+    if (names.some(isAlive)) return null;
+    for (const dead of names) rmSync(join(folder, dead), { force: true });
+    unlessRaced(() => rmdirSync(folder));
+
+    let unlock = (): void => {};
+    const release = (): void => {
+      rmSync(signature, { force: true });
+      unlessRaced(unlock);
+    };
+    const signed = unlessRaced(() => {
+      unlock = lockSync(folder, { lockfilePath: folder, realpath: false, stale: NEVER_STALE, onCompromised() {} });
+      writeFileSync(signature, "");
+    });
+    if (signed && listFolder(folder).length === 1) return release;
+    release();
+    await Bun.sleep(1 + Math.random() * 4);
+  }
+}
+
+export type Waiting = { timeout?: number; signal?: AbortSignal };
+
+export async function withLock<T>(
+  home: Home,
+  name: string,
+  work: () => T | Promise<T>,
+  waiting: Waiting = {},
+): Promise<T> {
+  const { timeout = LOCK_WAIT, signal } = waiting;
+  const started = performance.now();
+  for (;;) {
+    const release = await tryLock(home, name);
+    if (release) {
+      try {
+        return await work();
+      } finally {
+        release();
+      }
+    }
+    signal?.throwIfAborted();
+    const waited = performance.now() - started;
+    if (waited > timeout) {
+      const pid = pidOf(holderOf(home, name) ?? "");
+      throw new Failure(
+        `process ${pid} has held ${folderOf(home, name)} for ${formatDuration(waited)}. Next: kill ${pid}`,
+      );
+    }
+    await Bun.sleep(Math.min(2 + waited / 20, 250));
+  }
+}

@@ -1,0 +1,5 @@
+import { afterAll, setDefaultTimeout } from "bun:test";
+import { removeScratch } from "./scratch.ts";
+
+setDefaultTimeout(90_000);
+afterAll(removeScratch);
