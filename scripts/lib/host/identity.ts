@@ -4,9 +4,10 @@ import { codeOf } from "../rules/errors.ts";
 /** A process as `pid_start_boot`. A pid alone is reused; the three together are not. Usable as a file name. */
 export type Identity = string;
 
-const LINUX = process.platform === "linux";
+export const LINUX = process.platform === "linux";
 
-function ask(...argv: string[]): string {
+/** What a system tool prints, in a fixed locale and time zone. */
+export function ask(...argv: string[]): string {
   return Bun.spawnSync(argv, { env: { LC_ALL: "C", TZ: "UTC" } })
     .stdout.toString()
     .trim();
@@ -25,23 +26,43 @@ function bootId(): string {
   return boot;
 }
 
-/** The fields of `/proc/<pid>/stat` from the state on, or null when the process is gone. */
-export function procStat(pid: number): string[] | null {
+type Stat = { name: string; ended: boolean; parent: number; group: number; kernel: boolean; started: number };
+
+const PF_KTHREAD = 0x200000;
+
+/** What `/proc/<pid>/stat` says, or null when the process is gone or the system hides it from this user. */
+export function procStat(pid: number): Stat | null {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    return stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
+    const nameEnd = stat.lastIndexOf(")");
+    const fields = stat.slice(nameEnd + 2).split(" ", 20);
+    return {
+      name: stat.slice(stat.indexOf("(") + 1, nameEnd),
+      ended: fields[0] === "Z" || fields[0] === "X",
+      parent: Number(fields[1]),
+      group: Number(fields[2]),
+      kernel: (Number(fields[6]) & PF_KTHREAD) !== 0,
+      started: Number(fields[19]),
+    };
   } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ESRCH") return null;
+    if (["ENOENT", "ESRCH", "EPERM"].includes(codeOf(error) ?? "")) return null;
     throw error;
   }
 }
 
+function startOf(pid: number): string | null {
+  if (LINUX) {
+    const stat = procStat(pid);
+    return stat && !stat.ended ? `${stat.started}` : null;
+  }
+  const [state, ...started] = ask("/bin/ps", "-o", "state=,lstart=", "-p", `${pid}`).split(/\s+/);
+  return state && !state.startsWith("Z") ? started.join("").replace(/\W/g, "") : null;
+}
+
 /** Null for a process that is gone or a zombie. */
 export function identityOf(pid: number): Identity | null {
-  const [state, ...rest] =
-    (LINUX ? procStat(pid) : ask("/bin/ps", "-o", "state=,lstart=", "-p", `${pid}`).split(/\s+/)) ?? [];
-  if (!state || /^[ZX]/.test(state)) return null;
-  return `${pid}_${LINUX ? rest[18] : rest.join("").replace(/\W/g, "")}_${bootId()}`;
+  const started = startOf(pid);
+  return started && `${pid}_${started}_${bootId()}`;
 }
 
 let own: Identity | undefined;
