@@ -1,9 +1,9 @@
+import type { Remote } from "../git/mirror.ts";
 import type { Home } from "../host/home.ts";
 import type { Issue, PullRequest, Ref, RefState, Thread, WatchedPull } from "../rules/issue.ts";
 import type { Source } from "../rules/settings.ts";
 
-/** How to reach the repo with git. A credential travels in `env` only. */
-export type Remote = { url: string; env: Record<string, string> };
+export type { Remote };
 
 /**
  * How a list may be answered. `live` asks now, in the fewest requests, and stores nothing. `polled` first asks, at no
