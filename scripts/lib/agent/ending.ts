@@ -1,4 +1,5 @@
 import type { AgentEnding, HoldCause } from "../rules/attempt.ts";
+import { DAY } from "../rules/time.ts";
 import type { Exit } from "./driver.ts";
 import { oneLine } from "./events.ts";
 
@@ -12,8 +13,12 @@ export type Account = {
   stuck: AgentEnding | null;
 };
 
+/** No plan's limit lasts longer. A later time is a misreading, and would hold the host for good. */
+const LONGEST_LIMIT = 32 * DAY;
+
 export function held(cause: HoldCause, reason: string, until?: number): AgentEnding {
-  return { kind: "held", obstacle: { cause, reason: oneLine(reason), ...(until ? { until } : {}) } };
+  const time = until && until < Date.now() + LONGEST_LIMIT ? { until } : {};
+  return { kind: "held", obstacle: { cause, reason: oneLine(reason), ...time } };
 }
 
 export function abnormal(reason: string): AgentEnding {
