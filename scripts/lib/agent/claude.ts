@@ -1,22 +1,23 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { readJson } from "../host/files.ts";
-import type { Command } from "../host/sandbox.ts";
 import { ClaudeReader } from "./claude-stream.ts";
-import { chosenConfigDir } from "./config-dir.ts";
-import type { AgentPlace, AgentSettings, Driver } from "./driver.ts";
+import { chosenConfigDir, userConfigDir } from "./config-dir.ts";
+import type { AgentPlace, AgentSettings, Driver, Start } from "./driver.ts";
 import type { Fields } from "./events.ts";
 import { placeFile } from "./folder.ts";
-import { cliCommand, type Layout } from "./private-config.ts";
+import { type Layout, prepareCli } from "./private-config.ts";
 
 /** Under `dontAsk` a tool that would prompt is denied, unless it is here or in the user's own rules. */
 const CODING_TOOLS = "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,Agent,Skill,WebFetch,WebSearch";
+const LOGIN = { file: ".credentials.json", tokens: "claudeAiOauth" };
 
 function layout({ settings, worktree }: AgentPlace): Layout {
   return {
     shared:
       /^(settings\.json|keybindings\.json|.*\.(md|sh)|skills|plugins|agents|commands|hooks|rules|scripts|output-styles)$/,
-    login: ".credentials.json",
+    login: LOGIN,
     keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
     transcripts: ["projects"],
     furnish(dir, env) {
@@ -34,8 +35,9 @@ function layout({ settings, worktree }: AgentPlace): Layout {
         },
       };
       placeFile(dir, ".claude.json", JSON.stringify({ oauthAccount, primaryApiKey, theme, ...answers }));
-      // The login's file, and on macOS its keychain entry, are named after this folder. Empty means the default.
-      return { CLAUDE_SECURESTORAGE_CONFIG_DIR: chosen ?? "", DISABLE_AUTOUPDATER: "1" };
+      const inKeychain = process.platform === "darwin" && !existsSync(join(userConfigDir(settings, env), LOGIN.file));
+      // The keychain entry is named after the user's folder. Empty means the default one.
+      return { DISABLE_AUTOUPDATER: "1", ...(inKeychain && { CLAUDE_SECURESTORAGE_CONFIG_DIR: chosen ?? "" }) };
     },
   };
 }
@@ -60,12 +62,12 @@ export const claude: Driver = (attempt) => {
     "max-budget-usd": maxUsd === null ? null : Math.max(maxUsd, 0.0001).toFixed(4),
   });
   const args = ["--print", "--verbose", ...unattended, ...commonFlags(settings), "--", prompt];
-  const command = cliCommand(attempt, layout(attempt), args);
-  return { command, reader: new ClaudeReader(), stdin: briefFile, silence: settings.silence_timeout };
+  const start = prepareCli(attempt, layout(attempt), args);
+  return { ...start, reader: new ClaudeReader(), stdin: briefFile, silence: settings.silence_timeout };
 };
 
-export function interactiveClaude(place: AgentPlace, resume: string | null): Command {
+export function interactiveClaude(place: AgentPlace, resume: string | null): Start {
   const bypass = place.settings.permission_mode === "bypassPermissions";
   const settings = bypass ? JSON.stringify({ skipDangerousModePermissionPrompt: true }) : null;
-  return cliCommand(place, layout(place), [...commonFlags(place.settings), ...flags({ settings, resume })], true);
+  return prepareCli(place, layout(place), [...commonFlags(place.settings), ...flags({ settings, resume })], true);
 }

@@ -1,11 +1,10 @@
-import type { Command } from "../host/sandbox.ts";
 import { CodexReader } from "./codex-stream.ts";
-import type { AgentPlace, AgentSettings, Driver } from "./driver.ts";
-import { cliCommand, type Layout } from "./private-config.ts";
+import type { AgentPlace, AgentSettings, Driver, Start } from "./driver.ts";
+import { type Layout, prepareCli } from "./private-config.ts";
 
 const LAYOUT: Layout = {
   shared: /^((.*\.)?config\.toml|.*\.md|hooks\.json|hooks|skills|plugins|agents|prompts|rules)$/,
-  login: "auth.json",
+  login: { file: "auth.json", tokens: "tokens", stamp: "last_refresh" },
   keys: ["CODEX_API_KEY"],
   transcripts: ["sessions"],
 };
@@ -22,14 +21,14 @@ function commonFlags({ model, effort }: AgentSettings): string[] {
 
 export const codex: Driver = (attempt) => {
   const { settings, prompt, briefFile } = attempt;
-  const command = cliCommand(attempt, LAYOUT, ["exec", "--json", ...commonFlags(settings), "--", prompt]);
-  return { command, reader: new CodexReader(settings.model), stdin: briefFile, silence: settings.silence_timeout };
+  const start = prepareCli(attempt, LAYOUT, ["exec", "--json", ...commonFlags(settings), "--", prompt]);
+  return { ...start, reader: new CodexReader(settings.model), stdin: briefFile, silence: settings.silence_timeout };
 };
 
-export function interactiveCodex(place: AgentPlace, resume: string | null): Command {
+export function interactiveCodex(place: AgentPlace, resume: string | null): Start {
   // In the sandbox config.toml is read-only, so Codex could not save the answer to its question about trust.
   const trust = `--config=projects={${JSON.stringify(place.worktree)}={trust_level="trusted"}}`;
   // A shared background server would run the commands outside this session.
   const flags = ["--no-daemon", ...commonFlags(place.settings), ...(place.sandbox.enabled ? [trust] : [])];
-  return cliCommand(place, LAYOUT, resume ? ["resume", ...flags, "--", resume] : flags, true);
+  return prepareCli(place, LAYOUT, resume ? ["resume", ...flags, "--", resume] : flags, true);
 }

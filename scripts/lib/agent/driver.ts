@@ -1,6 +1,7 @@
 import type { Command, Sandbox } from "../host/sandbox.ts";
 import type { AgentEnding, AgentResult, Limit, Usage } from "../rules/attempt.ts";
 import type { RepoSettings } from "../rules/settings.ts";
+import type { Loan } from "./shared-login.ts";
 
 export type AgentSettings = Pick<
   RepoSettings,
@@ -62,5 +63,8 @@ export type Reader = {
   result(exit: Exit): AgentResult;
 };
 
+/** `loan` is set where a CLI has a private config folder. */
+export type Start = { command: Command; loan?: Loan };
+
 /** One kind of agent, made ready for one attempt. */
-export type Driver = (attempt: Attempt) => { command: Command; reader: Reader; stdin?: string; silence?: number };
+export type Driver = (attempt: Attempt) => Start & { reader: Reader; stdin?: string; silence?: number };

@@ -2,8 +2,6 @@
 
 export type Fields = Record<string, unknown>;
 
-/** No event that afk needs is near this size, and parsing costs several times a line's length. */
-const MAX_LINE = 4 * 1024 * 1024;
 const MAX_REASON = 300;
 const MAX_LAST_WORDS = 4000;
 
@@ -11,7 +9,7 @@ const MAX_LAST_WORDS = 4000;
 export const SESSION_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 export function parseEvent(line: string): Fields | null {
-  if (line.length > MAX_LINE || !line.startsWith("{")) return null;
+  if (!line.startsWith("{")) return null;
   try {
     return JSON.parse(line) as Fields;
   } catch {

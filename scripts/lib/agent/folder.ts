@@ -15,11 +15,9 @@ export function placeFile(folder: string, name: string, content: string): string
   return path;
 }
 
-/** Makes `folder/name` a real folder that holds nothing but the entries to `keep`. */
-export function placeFolder(folder: string, name: string, keep: string[]): string {
-  const path = join(folder, name);
+/** Makes `path` a real folder that holds nothing but the entries to `keep`. */
+export function placeFolder(path: string, keep: string[]): void {
   if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) remove(path);
   mkdirSync(path, { recursive: true, mode: 0o700 });
   for (const entry of readdirSync(path)) if (!keep.includes(entry)) remove(join(path, entry));
-  return path;
 }

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { readPart } from "../host/files.ts";
+import { scriptArgv } from "../host/home.ts";
 import type { Command } from "../host/sandbox.ts";
 import { supervise } from "../host/supervise.ts";
 import type { AgentResult, Limit } from "../rules/attempt.ts";
@@ -10,6 +11,7 @@ import { claude, interactiveClaude } from "./claude.ts";
 import { codex, interactiveCodex } from "./codex.ts";
 import type { AgentPlace, Attempt, Exit, Phase } from "./driver.ts";
 import { oneLine, SESSION_ID } from "./events.ts";
+import { withLogin } from "./shared-login.ts";
 
 export { userConfigDir } from "./config-dir.ts";
 export type { AgentPlace, AgentSettings, Attempt } from "./driver.ts";
@@ -25,6 +27,7 @@ const CLIS = {
 
 /** How long each phase may last. A CLI can hang after its result, and Codex reconnects for ever, never silent. */
 const PATIENCE: Record<Phase, number | null> = { working: null, finished: 5 * SECOND, retrying: 5 * MINUTE };
+const TAIL_BYTES = 4096;
 
 function cutBy(by: Limit, { timeout, settings }: Attempt): Exit["cut"] {
   const reasons = {
@@ -35,15 +38,19 @@ function cutBy(by: Limit, { timeout, settings }: Attempt): Exit["cut"] {
   return { kind: "cut", by, reason: reasons[by] };
 }
 
-function lastLine(file: string): string {
-  return oneLine((readPart(file, 4096, "end") ?? "").trimEnd().split("\n").at(-1) ?? "");
+/** The last line that a log gained since it had the size `before`. It may have been cut down meanwhile. */
+function lastLine(file: string, before: number): string {
+  const gained = Bun.file(file).size - before;
+  const tail = readPart(file, gained < 0 ? TAIL_BYTES : Math.min(gained, TAIL_BYTES), "end") ?? "";
+  return oneLine(tail.trimEnd().split("\n").at(-1) ?? "");
 }
 
 /** Runs one fresh agent to its end, and leaves no process behind. */
 export async function runAgent(attempt: Attempt): Promise<AgentResult> {
   const { settings, mark, log, errorLog, timeout } = attempt;
   mkdirSync(attempt.folder, { recursive: true });
-  const { command, reader, stdin, silence } = (settings.build_cmd ? build : CLIS[settings.agent].driver)(attempt);
+  const driver = settings.build_cmd ? build : CLIS[settings.agent].driver;
+  const { command, loan, reader, stdin, silence } = driver(attempt);
 
   const stalled = new AbortController();
   let timer: Timer | undefined;
@@ -62,12 +69,18 @@ export async function runAgent(attempt: Attempt): Promise<AgentResult> {
     attempt.onUsage(usage);
   }
 
+  const errorsBefore = Bun.file(errorLog).size;
   const signal = AbortSignal.any([attempt.signal, stalled.signal]);
   const options = { mark, log, errorLog, stdin, timeout, silence, signal, onLine };
-  const end = await supervise(command, options).finally(() => clearTimeout(timer));
+  const end = await withLogin(loan, () => supervise(command, options)).finally(() => clearTimeout(timer));
   const limit = end.limit === "aborted" && !attempt.signal.aborted ? "silence" : end.limit;
   const cut = limit && cutBy(limit, attempt);
-  const result = reader.result({ code: end.code, signal: end.signal, cut, complaint: lastLine(errorLog) });
+  const result = reader.result({
+    code: end.code,
+    signal: end.signal,
+    cut,
+    complaint: lastLine(errorLog, errorsBefore),
+  });
   if (JSON.stringify(result.usage) !== told) attempt.onUsage(result.usage);
   return result;
 }
@@ -79,5 +92,9 @@ export function interactiveAgent(place: AgentPlace, resume: string | null): Comm
     throw new Failure(`${JSON.stringify(id)} is not a ${place.settings.agent} session id, so it cannot be resumed`);
   }
   mkdirSync(place.folder, { recursive: true });
-  return CLIS[place.settings.agent].interactive(place, id);
+  const { command, loan } = CLIS[place.settings.agent].interactive(place, id);
+  if (!loan) return command;
+  const argv = scriptArgv("lib/agent/attend.ts", JSON.stringify(loan), ...command.argv);
+  // Bun must not take code from the cache that the sandbox can write.
+  return { ...command, argv, env: { ...command.env, BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0" } };
 }
