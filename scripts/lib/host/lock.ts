@@ -1,3 +1,4 @@
+import type { EventEmitter } from "node:events";
 import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, Failure } from "../rules/errors.ts";
@@ -26,6 +27,22 @@ function unlessRaced(step: () => void): boolean {
   }
 }
 
+let library: typeof import("proper-lockfile") | undefined;
+
+/**
+ * On loading, proper-lockfile listens for every fatal signal, and kills the process if it finds no other listener left.
+ * That defeats a `process.once` handler, and a dead holder's lock needs no cleaning up, so its listeners are removed.
+ */
+function loadLibrary(): typeof import("proper-lockfile") {
+  const events: EventEmitter = process;
+  const before = new Set(events.eventNames().flatMap((name) => events.listeners(name)));
+  const loaded = require("proper-lockfile");
+  for (const name of events.eventNames()) {
+    for (const listener of events.listeners(name)) if (!before.has(listener)) events.off(name, listener as () => void);
+  }
+  return loaded;
+}
+
 function folderOf(home: Home, name: string): string {
   return join(home.locks, `${name}.lock`);
 }
@@ -40,7 +57,8 @@ export function holderOf(home: Home, name: string): string | undefined {
  * whether two contenders signed the same one.
  */
 export async function tryLock(home: Home, name: string): Promise<Release | null> {
-  const { lockSync } = await import("proper-lockfile");
+  library ??= loadLibrary();
+  const { lockSync } = library;
   const folder = folderOf(home, name);
   const signature = join(folder, self());
   mkdirSync(home.locks, { recursive: true });
@@ -50,10 +68,13 @@ export async function tryLock(home: Home, name: string): Promise<Release | null>
     for (const dead of names) rmSync(join(folder, dead), { force: true });
     unlessRaced(() => rmdirSync(folder));
 
-    let unlock = (): void => {};
+    let unlock: Release | undefined;
     const release = (): void => {
+      // Called again, it would remove the signature of the next taker in this process.
+      if (!unlock) return;
       rmSync(signature, { force: true });
       unlessRaced(unlock);
+      unlock = undefined;
     };
     const signed = unlessRaced(() => {
       unlock = lockSync(folder, { lockfilePath: folder, realpath: false, stale: NEVER_STALE, onCompromised() {} });
