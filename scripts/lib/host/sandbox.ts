@@ -33,13 +33,11 @@ export type Sandbox = {
   wrap(argv: string[], extra?: { env?: Record<string, string>; mounts?: Mount[]; terminal?: boolean }): Command;
 };
 
-/** Removes what stood in for a mount before: a symlink, or the empty file or folder that bubblewrap leaves. */
+/** A symlink where a mount is to go was planted, or stood in for it before. Either way it must not be followed. */
 function clearMountPoint({ from, to }: Mount, writable: string[]): void {
   if (from === to) return;
   const path = join(traceGrant(dirname(to), writable).path, basename(to));
-  const stats = look(path);
-  if (LINUX && !withinAny(path, writable)) return;
-  if (stats?.isSymbolicLink()) rmSync(path);
+  if (withinAny(path, writable) && look(path)?.isSymbolicLink()) rmSync(path);
 }
 
 /** Stands in for a mount where there are none. It never replaces anything that has content. */

@@ -1,9 +1,11 @@
+import { closeSync } from "node:fs";
 import type { Limit } from "../rules/attempt.ts";
 import { Failure, messageOf } from "../rules/errors.ts";
 import { SECOND } from "../rules/time.ts";
 import { signal } from "./exec.ts";
 import { openLog, type Sink, splitLines } from "./output.ts";
 import type { Command } from "./sandbox.ts";
+import { openStdio } from "./stdio.ts";
 import { killTree, MARK, type Tree, treeOf } from "./tree.ts";
 
 export type Watch = {
@@ -33,8 +35,6 @@ const DRAIN_WAIT = SECOND;
 /** A longer delay makes `setTimeout` fire at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-type Child = Bun.Subprocess<"ignore" | Bun.BunFile, "pipe", "pipe">;
-
 /** Calls `ring` once the monotonic clock, which stands still while the host sleeps, reaches `due()`. */
 function alarm(due: () => number, ring: () => void): Disposable {
   let timer: Timer | undefined;
@@ -53,23 +53,22 @@ async function within(time: number, work: Promise<unknown>): Promise<boolean> {
   return Promise.race([work.then(() => true), promise]).finally(() => clearTimeout(timer));
 }
 
-function start({ argv, env, cwd }: Command, watch: Watch): Child {
+type Started = { child: Bun.Subprocess; outputs: ReadableStream<Uint8Array>[] };
+
+function start({ argv, env, cwd }: Command, watch: Watch, cleanup: DisposableStack): Started {
+  // Where nothing tells the two streams apart they share a pipe, which keeps their order in the log.
+  using stdio = openStdio(watch.stdin, Boolean(watch.errorLog || watch.onLine));
+  for (const fd of stdio.readers) cleanup.adopt(fd, closeSync);
   try {
-    return Bun.spawn(argv, {
-      cwd,
-      env: { ...env, [MARK]: watch.mark },
-      stdin: watch.stdin ? Bun.file(watch.stdin) : "ignore",
-      stdout: "pipe",
-      stderr: "pipe",
-      detached: true,
-    });
+    const child = Bun.spawn(argv, { cwd, env: { ...env, [MARK]: watch.mark }, stdio: stdio.child, detached: true });
+    return { child, outputs: stdio.readers.map((fd) => Bun.file(fd).stream()) };
   } catch (error) {
     throw new Failure(`cannot start ${argv[0]} in ${cwd}: ${messageOf(error)}`, { cause: error });
   }
 }
 
 /** INT goes to the command's group, as Ctrl-C would. bubblewrap gets neither signal: its death kills all inside. */
-async function askToEnd(child: Child, tree: Tree): Promise<void> {
+async function askToEnd(child: Bun.Subprocess, tree: Tree): Promise<void> {
   const inside = (): ReturnType<Tree> => tree().filter(({ name }) => name !== "bwrap");
   const members = inside();
   const command = members.find(({ pid }) => pid === child.pid) ?? members[0];
@@ -89,7 +88,7 @@ export async function supervise(command: Command, watch: Watch): Promise<Exit> {
   const errorLog = watch.errorLog ? open(watch.errorLog) : log;
   const lines = watch.onLine && splitLines(watch.onLine);
 
-  const child = start(command, watch);
+  const { child, outputs } = start(command, watch, cleanup);
   const tree = treeOf(watch.mark, child.pid);
   const started = performance.now();
   let heard = started;
@@ -102,7 +101,7 @@ export async function supervise(command: Command, watch: Watch): Promise<Exit> {
   cleanup.use(alarm(() => heard + (watch.silence ?? Infinity), cutBy.bind(null, "silence")));
 
   const faults: unknown[] = [];
-  const copy = async (stream: ReadableStream<Uint8Array>, ...sinks: (Sink | undefined)[]): Promise<void> => {
+  const copy = async (stream: ReadableStream<Uint8Array>, sinks: (Sink | undefined)[]): Promise<void> => {
     const reader = stream.getReader();
     cleanup.defer(() => void reader.cancel());
     for (let read = await reader.read(); !read.done; read = await reader.read()) {
@@ -116,7 +115,7 @@ export async function supervise(command: Command, watch: Watch): Promise<Exit> {
       }
     }
   };
-  const copied = Promise.all([copy(child.stdout, log, lines), copy(child.stderr, errorLog)]);
+  const copied = Promise.all(outputs.map((stream, index) => copy(stream, index === 0 ? [log, lines] : [errorLog])));
 
   const limit = await Promise.race([child.exited.then(() => null), cut]);
   if (limit) await askToEnd(child, tree);

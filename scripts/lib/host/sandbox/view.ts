@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { Failure } from "../../rules/errors.ts";
 import type { Mount, SandboxSpec } from "../sandbox.ts";
 import { isSteered, isWithin, type Link, type Place, trace, withinAny } from "./paths.ts";
@@ -68,6 +69,13 @@ export function standingRules(spec: SandboxSpec): Rule[] {
   ];
 }
 
+/** The folders between a writable one and `path`. As mounts they cannot be renamed to carry `path` away from its rule. */
+function pinsAbove(path: string, rules: Rule[]): Rule[] {
+  const folder = dirname(path);
+  if (accessAt(folder, rules) !== "write" || rules.some((rule) => rule.path === folder)) return [];
+  return [...pinsAbove(folder, rules), ...rulesFor("write", [trace(folder)])];
+}
+
 /** Deeper paths win; on one path the later rule does. Rules that change nothing are dropped: each costs a mount. */
 function settle(wanted: Rule[]): View {
   const byPath = new Map(wanted.map((rule) => [rule.path, rule]));
@@ -76,7 +84,9 @@ function settle(wanted: Rule[]): View {
     const outer = accessAt(rule.path, rules);
     const changes = rule.access === "hide" ? !isCover(outer) : rule.access !== outer;
     // A private folder has to exist, and a writable one that is a mount cannot be swapped for a symlink.
-    if (changes || rule.from || rule.access === "private" || rule.access === "write") rules.push(rule);
+    if (changes || rule.from || rule.access === "private" || rule.access === "write") {
+      rules.push(...pinsAbove(rule.path, rules), rule);
+    }
   }
   const links = new Map(wanted.flatMap((rule) => (rule.access === "hide" ? [] : rule.links)).map((l) => [l.at, l]));
   return { rules, links: [...links.values()].filter(({ at }) => isCover(accessAt(at, rules))) };
