@@ -5,7 +5,7 @@ import { readJson } from "../host/files.ts";
 import { ClaudeReader } from "./claude-stream.ts";
 import { chosenConfigDir, userConfigDir } from "./config-dir.ts";
 import type { AgentPlace, AgentSettings, Driver, Start } from "./driver.ts";
-import type { Fields } from "./events.ts";
+import { type Fields, fields, text } from "./events.ts";
 import { placeFile } from "./folder.ts";
 import { type Layout, prepareCli } from "./private-config.ts";
 
@@ -13,10 +13,17 @@ import { type Layout, prepareCli } from "./private-config.ts";
 const CODING_TOOLS = "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,Agent,Skill,WebFetch,WebSearch";
 const LOGIN = { file: ".credentials.json", tokens: "claudeAiOauth" };
 
+/** A plugin from a marketplace in a local folder is loaded from that folder. */
+function marketplaces(userDir: string): string[] {
+  const known = fields(readJson(join(userDir, "plugins/known_marketplaces.json")));
+  return Object.values(known).map((marketplace) => text(fields(marketplace).installLocation));
+}
+
 function layout({ settings, worktree }: AgentPlace): Layout {
   return {
     shared:
       /^(settings\.json|keybindings\.json|.*\.(md|sh)|skills|plugins|agents|commands|hooks|rules|scripts|output-styles)$/,
+    alsoShared: marketplaces,
     login: LOGIN,
     keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
     transcripts: ["projects"],

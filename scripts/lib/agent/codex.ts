@@ -14,6 +14,8 @@ function commonFlags({ model, effort }: AgentSettings): string[] {
   return [
     "--sandbox=danger-full-access",
     '--config=approval_policy="never"',
+    // A login shell resets PATH, and with it labctl and the user's toolchains.
+    "--config=allow_login_shell=false",
     ...(model ? [`--model=${model}`] : []),
     ...(effort ? [`--config=model_reasoning_effort="${effort === "max" ? "xhigh" : effort}"`] : []),
   ];

@@ -16,6 +16,8 @@ type Variables = Record<string, string>;
 export type Layout = {
   /** The user's entries that the agent may read. */
   shared: RegExp;
+  /** Paths elsewhere that those entries need. */
+  alsoShared?(userDir: string): string[];
   login: { file: string; tokens: string; stamp?: string };
   /** With one of these set the CLI does not need `login`, and does not get it. */
   keys: string[];
@@ -52,6 +54,7 @@ export function prepareCli(place: AgentPlace, layout: Layout, args: string[], te
   for (const name of shared) symlinkSync(join(userDir, name), join(dir, name));
   const readable = shared
     .flatMap((name) => [join(userDir, name), ...linksIn(join(userDir, name))])
+    .concat(layout.alsoShared?.(userDir) ?? [])
     // A link back up the tree would show the login and every transcript.
     .filter((path) => existsSync(path) && !isWithin(realpathSync(userDir), realpathSync(path)));
   const mounts = [
