@@ -32,6 +32,7 @@ test.each([true, false])("Codex commits in a worktree (sandbox: %p)", async (san
   const files = {
     "home/.codex/AGENTS.md": "Prefer tabs.",
     "home/.codex/skills/tidy/SKILL.md": skill("tidy"),
+    "home/.agents/skills/polish/SKILL.md": skill("polish"),
     "bin/from-path": `#!/bin/sh\n${COMMIT.run}\n`,
   };
   const script = [{ run: "from-path" }];
@@ -45,7 +46,7 @@ test.each([true, false])("Codex commits in a worktree (sandbox: %p)", async (san
   expect(bench.subject()).toBe("Add hello");
   expect(bench.model.requests[0]).toMatchObject({ model: "-m", body: { reasoning: { effort: "high" } } });
   expect(bench.model.requests[0].prompt).toMatch(/Prefer tabs.*--version is text.*The brief\./s);
-  expect(JSON.stringify(bench.model.requests[0].body).includes("The tidy skill")).toBe(true);
+  expect(JSON.stringify(bench.model.requests[0].body).match(/\w+(?=\/SKILL\.md)/g)).toContainValues(["tidy", "polish"]);
   const sessions = readdirSync(bench.at(sandbox ? "run/agent/codex/sessions" : "home/.codex/sessions"), {
     recursive: true,
   });

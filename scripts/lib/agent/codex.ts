@@ -1,9 +1,11 @@
+import { join } from "node:path";
 import { CodexReader } from "./codex-stream.ts";
 import type { AgentPlace, AgentSettings, Driver, Start } from "./driver.ts";
 import { type Layout, prepareCli } from "./private-config.ts";
 
 const LAYOUT: Layout = {
   shared: /^((.*\.)?config\.toml|.*\.md|hooks\.json|hooks|skills|plugins|agents|prompts|rules)$/,
+  alsoShared: (_, home) => [join(home, ".agents/skills")],
   login: { file: "auth.json", tokens: "tokens", stamp: "last_refresh" },
   keys: ["CODEX_API_KEY"],
   transcripts: ["sessions"],

@@ -3,6 +3,7 @@
  * settings, which are mounted read-only at their own paths, so no mount follows a link that the agent made.
  */
 import { existsSync, readdirSync, realpathSync, statSync, symlinkSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { listFolder } from "../host/files.ts";
 import { isWithin } from "../host/sandbox/paths.ts";
@@ -16,8 +17,8 @@ type Variables = Record<string, string>;
 export type Layout = {
   /** The user's entries that the agent may read. */
   shared: RegExp;
-  /** Paths elsewhere that those entries need. */
-  alsoShared?(userDir: string): string[];
+  /** What else of the user's set-up it may read, outside the config folder. */
+  alsoShared(userDir: string, home: string): string[];
   login: { file: string; tokens: string; stamp?: string };
   /** With one of these set the CLI does not need `login`, and does not get it. */
   keys: string[];
@@ -52,9 +53,8 @@ export function prepareCli(place: AgentPlace, layout: Layout, args: string[], te
   placeFolder(dir, layout.transcripts);
   const shared = listFolder(userDir).filter((name) => layout.shared.test(name) && existsSync(join(userDir, name)));
   for (const name of shared) symlinkSync(join(userDir, name), join(dir, name));
-  const readable = shared
-    .flatMap((name) => [join(userDir, name), ...linksIn(join(userDir, name))])
-    .concat(layout.alsoShared?.(userDir) ?? [])
+  const readable = [...shared.map((name) => join(userDir, name)), ...layout.alsoShared(userDir, env.HOME ?? homedir())]
+    .flatMap((path) => (existsSync(path) ? [path, ...linksIn(path)] : []))
     // A link back up the tree would show the login and every transcript.
     .filter((path) => existsSync(path) && !isWithin(realpathSync(userDir), realpathSync(path)));
   const mounts = [
