@@ -32,6 +32,8 @@ export type Issue = {
   /** The tracker's own dependency links, open or closed. Null when some could not be read. */
   links: Ref[] | null;
   hasSubIssues: boolean;
+  /** Why a built-in issue's file cannot be read, naming file and line. It must wait: its other fields are stand-ins. */
+  problem?: string;
 };
 
 /** An issue as afk reads it: only what the labeller approved and could see. */
