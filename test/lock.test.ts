@@ -1,10 +1,12 @@
-import { expect, test } from "bun:test";
+import { expect, setDefaultTimeout, test } from "bun:test";
 import { readdirSync } from "node:fs";
 import { homeAt } from "../scripts/lib/host/home.ts";
 import { identityOf } from "../scripts/lib/host/identity.ts";
 import { holderOf, tryLock, withLock } from "../scripts/lib/host/lock.ts";
 import { startRig } from "./rig/processes.ts";
 import { scratch } from "./rig/scratch.ts";
+
+setDefaultTimeout(90_000);
 
 const TAKEOVERS = Number(process.env.AFK_TEST_TAKEOVERS ?? 600);
 

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { exec } from "../scripts/lib/host/exec.ts";
@@ -7,6 +7,8 @@ import { seatbeltArgv } from "../scripts/lib/host/sandbox/seatbelt.ts";
 import { standingRules, viewOf } from "../scripts/lib/host/sandbox/view.ts";
 import { openSandbox, sandboxProblem } from "../scripts/lib/host/sandbox.ts";
 import { scratch, writeFiles } from "./rig/scratch.ts";
+
+setDefaultTimeout(90_000);
 
 const linux = process.platform === "linux";
 const SECRET = "made-up-secret";

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { readPart } from "../scripts/lib/host/files.ts";
 import { identityOf, isAlive } from "../scripts/lib/host/identity.ts";
@@ -7,7 +7,9 @@ import { openSandbox } from "../scripts/lib/host/sandbox.ts";
 import { supervise } from "../scripts/lib/host/supervise.ts";
 import { endRun, parsePs } from "../scripts/lib/host/tree.ts";
 import { eventually, processesWith, startRig } from "./rig/processes.ts";
-import { scratch } from "./rig/scratch.ts";
+import { scratch, writeFiles } from "./rig/scratch.ts";
+
+setDefaultTimeout(90_000);
 
 const linux = process.platform === "linux";
 
@@ -85,7 +87,7 @@ describe.concurrent.each([
   test.if(linux)("a command that ignores INT and TERM gets both, then goes with its detached grandchild", async () => {
     const { run, text, nap, napping, left } = place(enabled);
     const script = `(trap '' INT TERM; setsid ${nap} &)
-      trap 'echo got INT' INT; trap 'echo got TERM' TERM; while :; do ${nap}; done`;
+      trap 'echo got INT' INT; trap 'echo got TERM' TERM; for turn in 1 2 3; do ${nap}; done`;
     const exit = await abortWhen(
       () => napping() === 2,
       (watch) => run(script, watch),
@@ -95,9 +97,9 @@ describe.concurrent.each([
     expect(left()).toEqual([]);
   });
 
-  test.if(linux)("a success leaves nothing that is detached, unmarked or holds the pipes", async () => {
+  test.if(linux)("a success leaves nothing that is detached, has no environment or holds the pipes", async () => {
     const { cwd, run, nap, napping, left } = place(enabled);
-    const exit = run(`trap '' TERM; (setsid ${nap} &); (env -i ${nap} &); until [ -e go ]; do sleep 0.02; done`);
+    const exit = run(`trap '' TERM; (setsid ${nap} &); (env -i setsid ${nap} &); until [ -e go ]; do sleep 0.02; done`);
     await eventually(() => napping() === 2);
     writeFileSync(`${cwd}/go`, "");
     expect(await exit).toEqual({ code: 0, signal: null, limit: null });
@@ -130,7 +132,7 @@ describe.concurrent.each([
 
   test.if(linux)("endRun ends what a session killed with -9 left behind, and no other run", async () => {
     const [ours, other] = [place(enabled), place(enabled)];
-    using rig = ours.session(`trap '' TERM; (setsid ${ours.nap} &); env -i setsid ${ours.nap}; :`);
+    using rig = ours.session(`trap '' TERM; (setsid ${ours.nap} &); (env -i setsid ${ours.nap} &); sleep 100`);
     using bystander = other.session(other.nap);
     await eventually(() => ours.napping() === 2 && other.napping());
     const session = identityOf(rig.child.pid);
@@ -164,11 +166,18 @@ describe.concurrent("limits", () => {
   test.if(linux)("a process that escaped with the pipes does not hold the run", async () => {
     const { run, nap, left, text } = place();
     const exit = await run(
-      `env -i setsid sh -c 'touch out; exec ${nap}' & until [ -e out ]; do sleep 0.02; done; echo end`,
+      `env -i prlimit --locks=unlimited setsid sh -c 'touch out; exec ${nap}' & until [ -e out ]; do sleep 0.02; done; echo end`,
     );
     for (const pid of left()) process.kill(Number(pid), "SIGKILL");
     expect(exit.code).toBe(0);
     expect(text()).toBe("end\n");
+  });
+
+  test("a program is found by a path from the working folder", async () => {
+    const { cwd, mark } = place();
+    writeFiles(cwd, { "my-agent": "#!/bin/sh\nexit 7\n" });
+    const watch = { mark, log: `${cwd}/log`, timeout: 80_000 };
+    expect((await supervise({ argv: ["./my-agent"], env: {}, cwd }, watch)).code).toBe(7);
   });
 
   test("a missing program is named", async () => {

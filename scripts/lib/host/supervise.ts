@@ -1,12 +1,12 @@
-import { closeSync } from "node:fs";
+import { closeSync, existsSync } from "node:fs";
 import type { Limit } from "../rules/attempt.ts";
-import { Failure, messageOf } from "../rules/errors.ts";
+import { Failure } from "../rules/errors.ts";
 import { SECOND } from "../rules/time.ts";
 import { signal } from "./exec.ts";
 import { openLog, type Sink, splitLines } from "./output.ts";
 import type { Command } from "./sandbox.ts";
 import { openStdio } from "./stdio.ts";
-import { killTree, MARK, type Tree, treeOf } from "./tree.ts";
+import { killTree, type Tree, treeOf, withMark } from "./tree.ts";
 
 export type Watch = {
   /** The run's id. Whatever carries it is killed when the command ends, so run one command per mark at a time. */
@@ -55,16 +55,18 @@ async function within(time: number, work: Promise<unknown>): Promise<boolean> {
 
 type Started = { child: Bun.Subprocess; outputs: ReadableStream<Uint8Array>[] };
 
-function start({ argv, env, cwd }: Command, watch: Watch, cleanup: DisposableStack): Started {
+function start(command: Command, watch: Watch, cleanup: DisposableStack): Started {
+  const { argv, env, cwd } = withMark(command, watch.mark);
+  const [program = ""] = command.argv;
+  if (!existsSync(cwd)) throw new Failure(`cannot start ${program}: the folder ${cwd} is missing`);
+  if (!Bun.which(program, { PATH: env.PATH, cwd })) {
+    throw new Failure(`cannot start ${program} in ${cwd}: no such program. Next: check PATH in config/env`);
+  }
   // Where nothing tells the two streams apart they share a pipe, which keeps their order in the log.
   using stdio = openStdio(watch.stdin, Boolean(watch.errorLog || watch.onLine));
   for (const fd of stdio.readers) cleanup.adopt(fd, closeSync);
-  try {
-    const child = Bun.spawn(argv, { cwd, env: { ...env, [MARK]: watch.mark }, stdio: stdio.child, detached: true });
-    return { child, outputs: stdio.readers.map((fd) => Bun.file(fd).stream()) };
-  } catch (error) {
-    throw new Failure(`cannot start ${argv[0]} in ${cwd}: ${messageOf(error)}`, { cause: error });
-  }
+  const child = Bun.spawn(argv, { cwd, env, stdio: stdio.child, detached: true });
+  return { child, outputs: stdio.readers.map((fd) => Bun.file(fd).stream()) };
 }
 
 /** INT goes to the command's group, as Ctrl-C would. bubblewrap gets neither signal: its death kills all inside. */

@@ -3,9 +3,10 @@ import { basename } from "node:path";
 import { SECOND } from "../rules/time.ts";
 import { signal } from "./exec.ts";
 import { ask, type Identity, isAlive, LINUX, pidOf, procStat } from "./identity.ts";
+import type { Command } from "./sandbox.ts";
 
 /** The variable that marks a run's processes. It survives `setsid` and the death of every parent. */
-export const MARK = "AFK_RUN";
+const MARK = "AFK_RUN";
 
 /** Longer than the INT, TERM, KILL ladder that the session climbs when it is told to end. */
 const SESSION_GRACE = 12 * SECOND;
@@ -14,9 +15,25 @@ const KILL_WAIT = 2 * SECOND;
 
 export type Process = { pid: number; parent: number; group: number; started: number; name: string; marked: boolean };
 
+/**
+ * Daemons such as Redis write over their environment, so on Linux a run has a second mark: a number in the limit on
+ * file locks, which every child inherits and the kernel no longer enforces.
+ */
+function limitFor(mark: string): string {
+  return `${BigInt.asUintN(62, BigInt(Bun.hash(mark)))}`;
+}
+
+/** The same command, with marks that all its processes will carry. */
+export function withMark({ argv, env, cwd }: Command, mark: string): Command {
+  const prlimit = LINUX && Bun.which("prlimit", { PATH: "/usr/bin:/bin" });
+  const prefix = prlimit ? [prlimit, `--locks=${limitFor(mark)}:`, "--"] : [];
+  return { argv: [...prefix, ...argv], env: { ...env, [MARK]: mark }, cwd };
+}
+
 function carries(pid: number, mark: string): boolean {
+  const read = (file: string): string => readFileSync(`/proc/${pid}/${file}`, "latin1");
   try {
-    return `\0${readFileSync(`/proc/${pid}/environ`, "latin1")}`.includes(`\0${MARK}=${mark}\0`);
+    return read("limits").includes(` ${limitFor(mark)} `) || `\0${read("environ")}`.includes(`\0${MARK}=${mark}\0`);
   } catch {
     return false; // Gone, or another user's.
   }
