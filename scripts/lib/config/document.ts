@@ -35,12 +35,26 @@ export function readDocument(text: string): { top: Entry | null; faults: SyntaxF
     const [error] = document.errors;
     if (!error) return { top: topOf(document, lineAt), faults };
 
-    const line = lineAt(error.pos[0]);
+    const line = lineAt(startOf(error, document));
+    const cause = causeOf(error, lines[line - 1] ?? "");
     const repo = faults.length < MAX_BROKEN_ENTRIES ? blankRepoAround(lines, line - 1) : null;
-    const fault = { repo, line, cause: causeOf(error, lines[line - 1] ?? "") };
+    const fault = { repo, line, cause };
     if (repo === null) return { top: null, faults: [...faults, fault] };
     faults.push(fault);
   }
+}
+
+/** The parser reports an unclosed quote or bracket where it gave up, which may be in another repo's entry. */
+function startOf({ pos: [at], message }: YAMLError, document: Document): number {
+  let start = at;
+  if (!/Missing closing|end with a/.test(message)) return start;
+  visit(document, {
+    Node(_, node) {
+      const opens = isScalar(node) ? node.type?.startsWith("QUOTE") : !isAlias(node) && node.flow;
+      if (opens && node.range && node.range[0] < at) start = node.range[0];
+    },
+  });
+  return start;
 }
 
 function causeOf(error: YAMLError, line: string): string {

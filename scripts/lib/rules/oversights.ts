@@ -11,7 +11,7 @@ const NUMBERED = /^(?:v(\d+(?:[._]\d+)*)__|(adr|rfc)?[-_ ]?(\d+)(?:[-_. ]|$))/i;
 const DATE = /^(?:19|20)\d\d(?:[-_.]\d\d(?!\d)|[01]\d[0-3]\d(?!\d))/;
 const FUTURE =
   /\b(?:will|won['’]t|shall|going to|not yet|to be (?:added|done|built|implemented|fixed)|to come|todo|tbd|planned|upcoming|coming|pending|future|later|until|tracked (?:in|by)|deferred|(?:once|when|after) \S+(?: \S+)? (?:lands|merges|ships|is (?:merged|done)))\b/i;
-const ISSUE = /(?:(?<![\w/&])#|\b(?:GH-|(?:issue|ticket) ))(\d+)\b/gi;
+const ISSUE = /(?:(?<![\w/&])#|\b(?:GH-|(?:issue|ticket) |issues\/))(\d+)\b/gi;
 
 /** One sentence for each number taken twice, path created twice, and doc line that still looks forward to an issue. */
 export function findOversights(branches: Branch[], docLines: DocLine[]): string[] {

@@ -157,7 +157,7 @@ function inertWords(words: string): string {
     .replace(/\\[\\`]|`/g, (found) => (found === "`" ? "\\`" : found))
     .replace(/:\/\/[^\s/]*\/\S*/g, (url) => url.replaceAll("@", "%40"))
     .replace(/(?<![a-z0-9])@(?!\s)/gi, `@${GAP}`)
-    .replace(/<(?!\s)|&(?=#?\w+;)|!(?=\[)|~(?=~~)/g, `$&${GAP}`)
+    .replace(/<(?!\s|https?:\/\/[^\s<>\\]{1,2000}>)|&(?=#?\w+;)|!(?=\[)|~(?=~~)/g, `$&${GAP}`)
     .replace(/\](?=:|\((?![^\s()<>`\\]{1,2000}\)))|\[\s*\](?=\()/g, `$&${GAP}`)
     .replace(/\\(?=[hv]?phantom|(?:text)?color)/g, `$&${GAP}`);
 }

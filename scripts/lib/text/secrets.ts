@@ -1,7 +1,8 @@
 /** Which values are secrets, and where a text holds them. */
 
-const SECRET_NAME =
-  /(?:key|token|secret|pass(?:word|wd|phrase)?|pwd?|credentials?|salt|(?<![a-z])pat)(?:_?\d+|_base)?$/i;
+const SECRET_NAME = /(?:key|token|secret|pass(?:word|wd|phrase)?|pwd?|credentials?|salt|(?<![a-z])pat)\d*(?:_|$)/i;
+/** Such as `TOKEN_TTL`: about a secret, but not one. */
+const ABOUT_A_SECRET = /_(?:url|uri|endpoint|name|id|header|type|prefix|file|algorithm|ttl|expir\w+|lifetime|length)$/i;
 /** Stock values that code and docs hold anyway. Guarding one would refuse honest work. */
 const PLACEHOLDER =
   /^(?:password|secret|postgres|example|default|testing|development|production|localhost|disabled|enabled|undefined|placeholder|change[-_]?(?:me|it)|x+|\*+|your[-_ ][a-z_ -]+|<[^>]*>|\$\{\w+\})$/i;
@@ -20,7 +21,7 @@ export function isSecret(name: string, value: string): boolean {
   if (typed.length < SHORTEST || PLACEHOLDER.test(typed)) return false;
   if (URL_CREDENTIAL.test(typed)) return true;
   if (PATH.test(typed) || /(?:^|_)(?:PATH|HOME|DIR)$/.test(name)) return false;
-  if (SECRET_NAME.test(name)) return true;
+  if (SECRET_NAME.test(name) && !ABOUT_A_SECRET.test(name)) return true;
   const parts = typed.split(/[^A-Za-z0-9]+/);
   const scrambled = parts.filter((part) => /\d[a-z]|[a-z]\d/i.test(part)).length > 2 || /\w[!$%^*]+\w/.test(typed);
   return scrambled || !parts.every((part) => WORD.test(part));

@@ -22,7 +22,7 @@ const ENGLISH =
   /(?:^| )(?:the|that|is|are|should|must|it|and|sure|with|by|when|passes|works|manually)(?: |$)|\w\.$|[:\\]$/i;
 const LONGEST_TIMEOUT = 7 * DAY;
 
-const READERS: Record<string, (value: string, raw: string) => Value> = {
+const READERS: Record<string, (value: string, cut: boolean) => Value> = {
   Verify: readVerify,
   Timeout: (value) => readTimeout(withoutNote(value)),
   Model: (value) => readModel(withoutNote(value)),
@@ -34,12 +34,13 @@ export function readLines(blocks: Block[]): Line[] {
     .filter((block) => MAY_HOLD_LINE.test(block.text))
     .flatMap((block) => {
       const lines = block.cells.length ? [block.cells.slice(0, 2).join(": ")] : block.text.split("\n");
-      const raw = block.raw === block.text ? "" : legible(block.raw);
-      return lines.flatMap((line) => readLine(line.trim(), block, raw));
+      const rawLines = legible(block.raw).split("\n");
+      const whole = new Set(rawLines.map((line) => line.split("<!--", 1)[0]?.trim()));
+      return lines.flatMap((line) => readLine(line.trim(), block, !whole.has(line.trim())));
     });
 }
 
-function readLine(typed: string, block: Block, raw: string): Line[] {
+function readLine(typed: string, block: Block, cut: boolean): Line[] {
   const [, checkbox, emphasis = "", word, colon = "", rest = ""] = LINE.exec(typed) ?? [];
   if (!word) return [];
   const name = word.charAt(0).toUpperCase() + word.slice(1).toLowerCase();
@@ -54,15 +55,15 @@ function readLine(typed: string, block: Block, raw: string): Line[] {
       ? []
       : [{ name, typed, ...unusable(`it is in ${place}; write it on a line of its own`) }];
   }
-  return [{ name, typed, ...(READERS[name]?.(value, raw) ?? unusable("it is not a setting")) }];
+  return [{ name, typed, ...(READERS[name]?.(value, cut) ?? unusable("it is not a setting")) }];
 }
 
 function unusable(note: string): Value {
   return { sets: null, note };
 }
 
-/** `raw` is the block as typed, where hidden markup was cut from it; else empty. */
-function readVerify(value: string, raw: string): Value {
+/** `cut`: part of the line was markup, as in `sort <in >out`, so what is left is not the command that was typed. */
+function readVerify(value: string, cut: boolean): Value {
   const [, , span, note = ""] = SPAN.exec(value) ?? [];
   const verify = (span ?? value).trim();
   const isCommand = TOOL.test(verify) || SHELL.test(verify);
@@ -70,7 +71,6 @@ function readVerify(value: string, raw: string): Value {
     return unusable("an issue cannot turn the gate off; name a command or remove the line");
   if (span === undefined) {
     const unquoted = verify.replace(/"[^"]*"|'[^']*'/g, "''");
-    const cut = raw && !`${raw}\n`.replace(/[ *_]{0,9}(?:<!--|\n)/g, "\n").includes(`${verify}\n`);
     if (isCommand && !cut && !ENGLISH.test(unquoted) && !verify.includes("`")) return { sets: { verify } };
   } else if (ANOTHER_SPAN.test(note)) {
     return unusable("it holds several commands; join them with && inside one pair of backticks");

@@ -82,7 +82,7 @@ export function readPage(markdown: string, trusted: boolean): Page {
       if (type !== "code_block") footnote = FOOTNOTE.exec(content.slice(content.lastIndexOf("\n[^") + 1))?.[0] ?? "";
       else if (!footnotes.has(footnote)) continue;
       const raw = content.trim();
-      const text = type === "html_block" ? legible(shownHtml(raw, source)).trim() : shownInline(raw, source);
+      const text = type === "html_block" ? legible(shownHtml(raw, source).replace(/&#\w+;/g, shownEntity)).trim() : shownInline(raw, source);
       if (text === raw) for (let at = start; at < end; at++) out[at] = lines[at] ?? "";
       else if (text) out[start] = inPlaceOf(raw, text, first);
       const level = opener?.type === "heading_open" ? Number(opener.tag.slice(1)) : 0;
@@ -151,10 +151,14 @@ function writeInline(tokens: Token[], reading: Reading): string {
     else if (type === "image") parts.push(`![](${addressOf(token)})`);
     else if (type === "code_inline") parts.push(markup + (/^`|`$/.test(content) ? ` ${content} ` : content) + markup);
     else if (type === "text_special") parts.push(legible(content) ? markup : "");
-    else if (type === "text") parts.push(content.replace(/\\[hv]?phantom\{[^}]*\}?/g, ""));
+    else if (type === "text") parts.push(content);
     else parts.push("\n");
   }
-  return parts.join("");
+  return parts.join("").replace(/\$[^$]+\$/g, (maths) => maths.replace(/\\[hv]?phantom[^$]*/, ""));
+}
+
+function shownEntity(entity: string): string {
+  return legible(parser.utils.unescapeAll(entity)) ? entity : "";
 }
 
 /** An address with spaces is a sentence that nobody sees. */

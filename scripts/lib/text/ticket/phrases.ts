@@ -7,7 +7,7 @@ export type Role = "blocker" | "parent" | "lifted" | "other";
 export type Label = { role: Role; loose: boolean };
 
 const BLOCKED =
-  "blocked[ -]?(?:by|on|until)|depend(?:s|ent|ing)?[ -]?(?:up)?on|wait(?:s|ing)? (?:on|for)|gated (?:by|on)";
+  "blocked[ _-]?(?:by|on|until)|depend(?:s|ent|ing)?[ _-]?(?:up)?on|wait(?:s|ing)? (?:on|for)|gated (?:by|on)";
 const NEEDS = "requires?|needs?|relies on|(?:builds?|stack(?:s|ed)) (?:on top of|on|upon)";
 const PREREQUISITE = "(?:hard )?(?:pre-?req(?:uisite)?s?|dependenc(?:y|ies)|deps|predecessors?)";
 const PARENT =
@@ -22,7 +22,7 @@ const TO_REF =
 
 const LABELS: [RegExp, Label][] = [
   [`${BLOCKED}|(?:hard |known |open )?blockers?|blocking (?:issues?|dependenc(?:y|ies))`, "blocker", false] as const,
-  [`${PREREQUISITE}|${NEEDS}|depends|blocked|after|must (?:land|merge|be done) first`, "blocker", true] as const,
+  [`${PREREQUISITE}|${NEEDS}|depends|blocked|must (?:land|merge|be done) first`, "blocker", true] as const,
   [PARENT, "parent", true] as const,
   [`${OTHER}|verify|timeout|model|effort`, "other", true] as const,
 ].map(([words, role, loose]) => [
@@ -36,7 +36,7 @@ const PARENT_BEFORE = new RegExp(`(?:^|[.;|·(,—–] ?|\\b(?:this|it)(?: \\w+)
 const OTHER_BEFORE = before(OTHER);
 const TIME_BEFORE = before("after|once|until|till|when");
 const START_AFTER = before(
-  "(?:^|(?:do|done|start|started|begin|land|merge|pick|picked|implement|comes?|goes|only)(?: this| it)?(?: up)? )after|(?:not|n['’]t|cannot) (?:be )?(?:start|begin|land|merge|do|work|proceed|implement)[a-z ]{0,20} (?:until|before|without)|hold (?:off )?until",
+  "(?:^|(?:do|done|start|started|begin|land|merge|pick|picked|implement|comes?|goes|only)(?: this| it)?(?: up)? )after|(?:not|[a-z]{2,6}n['’]t|cannot) (?:be )?(?:start|begin|land|merge|do|work|proceed|implement)[a-z ]{0,20} (?:until|before|without)|hold (?:off )?until",
 );
 const NEGATED =
   /(?:\b(?:not|no longer|never|nor|no need to|without|no)|n['’]t) (?:(?:be|being|strictly|actually|really|directly|hard|need to|have to)[ -])*(?:wait )?$/i;
@@ -56,7 +56,7 @@ export const NONE =
 export const EXCEPT = /\b(?:except(?: for)?|other than|apart from|besides|beyond|but) $/i;
 /** Words that point at a ticket rather than at a library or a fact. */
 export const TICKET =
-  /\b(?:[Ii]ssues?|[Tt]ickets?|PRs?|pull requests?|[Ss]tory|[Ss]lice|(?:[Tt]ask|[Pp]hase) \d+|TBD|TBC)\b|\b(?!UTF|SHA|ISO|RFC|AES|CVE|ADR)[A-Z]{2,10}-\d|\[[A-Z]\w*[.-]?\d|#\w/;
+  /\b(?:[Ii]ssue|[Tt]icket|PR|pull request|[Ss]tory|[Ss]lice|(?:[Tt]ask|[Pp]hase) \d+|TBD|TBC)\b|\b(?!UTF|SHA|ISO|RFC|AES|CVE|ADR)[A-Z]{2,10}-\d|\[[A-Z]\w*[.-]?\d|#\w/;
 export const BLOCKED_LINE = new RegExp(`^(this (?:\\w+ )?(?:is )?)?(?:currently |still )?(${BLOCKED}) (.+)`, "i");
 /** No line without one of these can begin a declaration. */
 export const MAY_DECLARE =

@@ -27,6 +27,8 @@ type Scope = Label & {
   level: number | null;
   depth: number;
   answered: boolean;
+  /** It began with a subheading, so later ones divide it. After entries of its own, a subheading ends it. */
+  divided: boolean;
   /** Prose that names no issue. It is an introduction if an answer follows, else an unreadable blocker. */
   prose: string | null;
 };
@@ -78,8 +80,8 @@ function close({ scopes, found }: Reader, isOver: (scope: Scope) => boolean): vo
 
 function open({ scopes }: Reader, label: Label, level: number | null, depth: number): void {
   const outer = scopes.at(-1);
-  if (outer) outer.answered = true;
-  scopes.push({ role: label.role, loose: label.loose, level, depth, answered: false, prose: null });
+  if (outer && !outer.answered) outer.answered = outer.divided = true;
+  scopes.push({ role: label.role, loose: label.loose, level, depth, answered: false, divided: false, prose: null });
 }
 
 function bare(markdown: string): string {
@@ -91,11 +93,9 @@ function readHeading(reader: Reader, block: Block): void {
   const label = labelOf(bare(block.text).replace(/[^\w)]{1,9}$/, ""));
   const outer = reader.scopes.at(-1);
   if (label) open(reader, label, block.level, 0);
-  else if (outer && !outer.answered) open(reader, { ...outer, loose: true }, block.level, 0);
+  else if (outer && (outer.divided || !outer.answered)) open(reader, { ...outer, loose: true }, block.level, 0);
   else {
-    // Only an empty section is divided by its subheadings; one with entries has ended.
-    if (outer?.loose && reader.scopes.length > 1) open(reader, outer, block.level, 0);
-    else close(reader, () => true);
+    close(reader, () => true);
     readLine(reader, block.text, block, false);
   }
 }
@@ -131,14 +131,18 @@ function readLine(reader: Reader, markdown: string, block: Block, item: boolean)
     if (/~|<(?:del|s)>/.test(markdown)) return;
     close(reader, ({ level, depth }) => level === null && depth >= block.depth);
     open(reader, label, null, block.depth);
-  } else if (label) {
+  } else if (label?.role === "other") readProse(reader, value.replace(ORNAMENT, ""), markdown.replace(/^\W+/, ""));
+  else if (label) {
     if (scope && label.role === scope.role) scope.answered = true;
     readEntry(reader, value.replace(ORNAMENT, ""), label);
   } else if (scope?.answered && !item && /^(?:\*\*[^*#]+\*\*:?|[\w ]{1,30}:)$/.test(markdown.trim())) {
     // A bold line or an unknown label stands for a heading.
     close(reader, () => true);
-  } else if (scope) readInScope(reader, scope, words, markdown, item && block.depth <= scope.depth + 1);
-  else readProse(reader, words, markdown);
+  } else if (scope && scope.role !== "other") readInScope(reader, scope, words, markdown, item && block.depth <= scope.depth + 1);
+  else {
+    if (scope) scope.answered = true;
+    readProse(reader, words, markdown);
+  }
 }
 
 function readInScope(reader: Reader, scope: Scope, words: string, markdown: string, listed: boolean): void {
@@ -199,6 +203,8 @@ function readRuns({ self, found }: Reader, line: string, given: Role | null): st
     if (previous && /[.!?](?: |$)|^ ?[—–:-] |^,? (?:which|because|since|so|as|but)\b/.test(between)) {
       if (!/(?:[;,]| and) $/.test(lead)) inherited = null;
     }
+    // In prose a role carries on only along a list, as in "needs #1 for the schema and #2 for the API".
+    if (!given && !/(?:[;,]| and) $|\($/.test(lead)) inherited = null;
     const stated = roleBetween(lead, words.slice(from, from + 80));
     const ofAnother =
       previous &&
@@ -206,7 +212,7 @@ function readRuns({ self, found }: Reader, line: string, given: Role | null): st
       /^,? (?:which |is |are )*(?:depends?|requires?|needs?|blocked) /.test(between);
     const excepted = none && EXCEPT.test(lead) && !/^ \w/.test(words.slice(from, from + 2));
     const role = ofAnother ? "other" : (stated ?? (excepted ? given : inherited));
-    [inherited, previous] = [given || /[(:]/.test(lead) ? role : null, run];
+    [inherited, previous] = [role, run];
     if (!role) continue;
     const refs = found[role].length < 10_000 ? refsIn(run, self.github) : [];
     if (refs) found[role].push(...refs.filter((ref) => given || ref !== self.number));

@@ -25,7 +25,7 @@ import {
   withEdits,
 } from "./comments.ts";
 import { isOwn, unmarked } from "./marker.ts";
-import { queryRepo } from "./repo.ts";
+import { queryRepo, type RepoAnswer } from "./repo.ts";
 import { AUTHOR, type Author, actorOf, actorsIn, GRANT_LIFE, judge } from "./trust.ts";
 
 type Event = { id?: string; actor: Author; createdAt: string; label?: { name: string } };
@@ -66,8 +66,8 @@ async function queryIssues<T>(
   client: Client,
   fields: string,
   strings?: Record<string, string | null>,
-): ReturnType<typeof queryRepo<T>> {
-  const ask = (lacks: string[]): ReturnType<typeof queryRepo<T>> => {
+): Promise<RepoAnswer<T>> {
+  const ask = (lacks: string[]): Promise<RepoAnswer<T>> => {
     const newer = Object.entries(NEWER).filter(([name]) => !lacks.includes(name));
     const issue = `${POST} number title url closed ${page(LABELS, 30)} ${page(COMMENTS, 50)} ${page(EVENTS, 50)}
       ${page(REVISIONS, 30)} ${newer.flat().join(" ")}`;
@@ -156,13 +156,13 @@ export async function issuesLabelled(client: Client): Promise<Issue[]> {
   const args = "states: OPEN, labels: [$ready]";
   let after: string | null = null;
   do {
-    const { data, errors, facts } = await queryIssues<{ issues: Connection<Node> }>(
+    const { data, errors, facts }: RepoAnswer<{ issues: Connection<Node> }> = await queryIssues(
       client,
       page({ on: "Repository", field: "issues", args, select: "...issue" }, 100, "$after"),
       { after },
     );
     requireReadable(client, errors);
-    const { nodes, pageInfo }: Connection<Node> = data.issues;
+    const { nodes, pageInfo } = data.issues;
     issues.push(...(await issuesOf(client, nodes, facts.id)));
     after = pageInfo.hasNextPage ? pageInfo.endCursor : null;
   } while (after);

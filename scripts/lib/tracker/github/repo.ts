@@ -19,6 +19,8 @@ export type Facts = {
   viewer: string;
 } & Record<keyof Labels, Label | null>;
 
+export type RepoAnswer<T> = Answer<T> & { facts: Facts };
+
 const FACTS = `id url nameWithOwner visibility hasIssuesEnabled isArchived defaultBranchRef { name } viewerPermission
   ready: label(name: $ready) { id name } review: label(name: $review) { id name } human: label(name: $human) { id name }`;
 
@@ -31,7 +33,7 @@ export async function queryRepo<T>(
   fields: string,
   strings: Record<string, string | null> = {},
   fragments = "",
-): Promise<Answer<T> & { facts: Facts }> {
+): Promise<RepoAnswer<T>> {
   const required = { owner: client.owner, name: client.name, ...client.source.labels };
   const declared = [
     ...Object.keys(required).map((name) => `$${name}: String!`),

@@ -1,0 +1,76 @@
+import { nameOf, type Parent, type Row } from "./run.ts";
+import { type Claim, hasOpenPull, isDeferred, type OpenClaim, type RepoState } from "./state.ts";
+
+/** Where some issues' work is now: in these open pull requests and, when `landed`, in the base branch. */
+export type Footing = { parents: OpenClaim[]; landed: boolean; stuck: string | null };
+
+/** The claim whose branch a merged pull request went into, when that was not the base branch. */
+export function carrierOf(repo: RepoState, claim: Claim): Claim | undefined {
+  return Object.values(repo.claims).find((other) => other.row.branch === claim.pr?.base);
+}
+
+function whyStuck(claim: Claim): string {
+  const name = `#${claim.issue}`;
+  if (claim.releasing) return `${name} is being requeued`;
+  if (isDeferred(claim)) return `${name} is deferred`;
+  if (claim.pr?.state === "merged") return `${name} was merged into ${claim.pr.base}, and has not reached ${claim.row.base_branch}`;
+  return `${name} is parked (${claim.pr ? "its pull request was closed" : claim.row.outcome})`;
+}
+
+/** Follows each issue's work through merges and absorptions to where it is. An issue with no claim has landed. */
+export function footingOf(repo: RepoState, issues: number[]): Footing {
+  const footing: Footing = { parents: [], landed: false, stuck: null };
+  const queue = new Set(issues);
+  for (const issue of queue) {
+    const claim = repo.claims[issue];
+    if (!claim || claim.pr?.landed) footing.landed = true;
+    else if (hasOpenPull(claim) && !claim.releasing) footing.parents.push(claim);
+    else if (claim.row.outcome === "absorbed" && !claim.releasing) {
+      footing.landed ||= claim.row.stack.length === 0;
+      for (const parent of claim.row.stack) queue.add(parent.issue);
+    } else {
+      const carrier = claim.pr?.state === "merged" ? carrierOf(repo, claim) : undefined;
+      if (carrier && hasOpenPull(carrier)) queue.add(carrier.issue);
+      else footing.stuck ??= whyStuck(claim);
+    }
+  }
+  footing.parents.sort((a, b) => a.issue - b.issue);
+  return footing;
+}
+
+export function asStack(parents: OpenClaim[]): Parent[] {
+  return parents.map(({ issue, pr }) => ({ issue, head: pr.head }));
+}
+
+export function stackKey(stack: Parent[]): string {
+  return stack.map(({ issue, head }) => `${issue}@${head.slice(0, 12)}`).join("+");
+}
+
+export function stackOf(claim: Claim): Parent[] {
+  return claim.pr?.stack ?? claim.row.stack;
+}
+
+/** Why nothing new may stack on this pull request, or null. */
+export function whyUnfit({ issue, pr }: OpenClaim): string | null {
+  if (pr.draft) return `the pull request of #${issue} is a draft`;
+  return pr.ci === "red" ? `CI is red on the pull request of #${issue}` : null;
+}
+
+/** The runs and open pull requests that build on this claim, by name. It must outlive them. */
+export function dependantsOf(repo: RepoState, active: Row[], claim: Claim): string[] {
+  const builds = (stack: Parent[]): boolean => stack.some(({ issue }) => issue === claim.issue);
+  const claims = Object.values(repo.claims).filter((other) => (hasOpenPull(other) || isDeferred(other)) && builds(stackOf(other)));
+  return [...claims.map((other) => other.row), ...active.filter((row) => builds(row.stack))].map(nameOf);
+}
+
+/** Open pull requests, each after those that it is stacked on, and otherwise by issue number. */
+export function parentsFirst(repo: RepoState): OpenClaim[] {
+  const seen = new Set<number>();
+  const visit = (claim: OpenClaim): OpenClaim[] => {
+    if (seen.has(claim.issue)) return [];
+    seen.add(claim.issue);
+    const { parents } = footingOf(repo, claim.pr.stack.map(({ issue }) => issue));
+    return [...parents.flatMap(visit), claim];
+  };
+  return Object.values(repo.claims).filter(hasOpenPull).flatMap(visit);
+}
