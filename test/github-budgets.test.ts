@@ -1,12 +1,9 @@
-import { afterEach, expect, setSystemTime, test } from "bun:test";
+import { expect, setSystemTime, test } from "bun:test";
 import { readdirSync, rmSync } from "node:fs";
 import { DAY, MINUTE } from "../scripts/lib/rules/time.ts";
-import { trackedRepos } from "./rig/github/tracked.ts";
+import { numbers, trackedRepos } from "./rig/github/tracked.ts";
 
 const setUp = trackedRepos();
-afterEach(() => setSystemTime());
-
-const numbers = (items) => items.map(({ number }) => number);
 
 test("planning 50 issues with blockers takes three requests and writes nothing", async () => {
   const { github, repo, home, tracker } = setUp();
@@ -35,7 +32,6 @@ test.each([0, 3, 100, 200])("idling over %d ready issues is free, however long",
     const states = await idle.states([blocker.number, 999, "acme/parts#1"], "polled");
     return [await idle.readyIssues("polled"), states, await idle.about(), await idle.remote()];
   };
-  await tracker().issue(blocker.number);
   const first = await tick();
   expect(first[0]).toHaveLength(count);
 
@@ -152,6 +148,7 @@ test("ten green issues go from labels to PRs with CI read in at most 41 requests
     await tracker().about();
     await tracker().remote();
     await tracker().issue(number);
+    await tracker().pullsFrom(`afk/${number}`);
     await tracker().openPull({ head: branch(`afk/${number}`), base: "main", title: "T", body: "B", draft: false });
     await tracker().setLabel(number, "review");
     if (number % 5 > 0) continue;
@@ -162,5 +159,31 @@ test("ten green issues go from labels to PRs with CI read in at most 41 requests
   expect(repo.issues.map(({ labels }) => labels)).toEqual(Array(10).fill(["in-review"]));
   expect(watched.map(({ checks }) => checks.state)).toEqual(Array(10).fill("green"));
   expect(github.counted.length).toBeLessThanOrEqual(41);
-  console.log(github.counted.length);
+});
+
+test("finding no PR on a new branch is free, and one that exists is still found", async () => {
+  const { repo, tracker, cost, branch } = setUp();
+  await tracker().pullsFrom("afk/1");
+  expect(await cost(async () => expect(await tracker().pullsFrom("afk/2")).toEqual([]))).toBe(0);
+  expect(await cost(async () => expect(await tracker().pullsInto("afk/2")).toEqual([]))).toBe(0);
+  const pull = repo.openPull({ branch: branch("afk/2") });
+  expect(numbers(await tracker().pullsFrom("afk/2"))).toEqual([pull.number]);
+  expect(await tracker().pullsInto("main")).toEqual([pull.number]);
+});
+
+test("an idle poll loads no octokit", async () => {
+  const { repo, home, source } = setUp();
+  repo.addIssue();
+  const script = `
+    import { homeAt } from "./scripts/lib/host/home.ts";
+    import { openTracker } from "./scripts/lib/tracker/tracker.ts";
+    const tracker = await openTracker(homeAt(${JSON.stringify(home.root)}), ${JSON.stringify(source)});
+    const { length } = await tracker.readyIssues("polled");
+    console.log(length, Object.keys(require.cache).some((path) => path.includes("octokit")));`;
+  const poll = () =>
+    Bun.$`${process.execPath} -e ${script}`
+      .cwd(`${import.meta.dir}/..`)
+      .env(process.env)
+      .text();
+  expect([await poll(), await poll()]).toEqual(["1 true\n", "1 false\n"]);
 });

@@ -1,3 +1,4 @@
+import { git } from "../scratch.ts";
 import { same } from "./issues.ts";
 
 export const failure = (status, message, errors) => ({ status, body: { message, errors } });
@@ -120,12 +121,28 @@ export const ROUTES = {
     return paged(request, sorted(comments, { direction: "asc", ...request.query }), commentJson);
   },
   "GET /issues/{issue_number}": ({ item }) => ({ body: issueJson(item) }),
-  "PATCH /issues/{issue_number}"({ repo, item, body }) {
+  "PATCH /issues/{issue_number}"({ repo, item, account, body }) {
+    repo.edit(item, body, account.login);
     if (body.state === "closed") repo.close(item, body.state_reason);
     return { body: issueJson(item) };
   },
   "POST /issues/{issue_number}/comments": ({ repo, item, account, body }) =>
     tooLong(body) || created(commentJson(repo.comment(item, body.body, account.login))),
+  "PATCH /issues/comments/{comment_id}"({ repo, account, params, body }) {
+    const comment = repo.world.nodes.get(`IssueComment_${params.comment_id}`);
+    repo.edit(comment, body, account.login);
+    return { body: commentJson(comment) };
+  },
+  "POST /issues/{issue_number}/dependencies/blocked_by"({ repo, item, body }) {
+    repo.addBlocker(item, repo.world.nodes.get(`Issue_${body.issue_id}`));
+    return created(issueJson(item));
+  },
+
+  "POST /git/refs"({ repo, body: { ref, sha } }) {
+    if (git(repo.bare, "for-each-ref", ref)) return failure(422, "Reference already exists");
+    git(repo.bare, "update-ref", ref, sha);
+    return created({ ref });
+  },
 
   "GET /labels": (request) => paged(request, request.repo.labels, labelJson),
   "POST /labels": ({ repo, body }) =>
@@ -144,10 +161,22 @@ export const ROUTES = {
     return paged(request, sorted(repo.listed("rest").filter(matches), query), pullJson);
   },
   "POST /pulls": createPull,
-  "PATCH /pulls/{pull_number}"({ repo, item, body: { base } }) {
+  "PATCH /pulls/{pull_number}"({ repo, item, body: { base, state } }) {
+    if (state === "closed") {
+      repo.closePull(item);
+      return { body: pullJson(item) };
+    }
     if (item.state !== "open") return invalid({ message: "Cannot change the base branch of a closed pull request." });
     if (!repo.sync().has(base)) return invalid({ message: `Proposed base branch '${base}' was not found` });
     return { body: pullJson(repo.touch(item, { base })) };
+  },
+  "PUT /pulls/{pull_number}/merge": ({ repo, item, body }) => ({
+    body: { sha: repo.merge(item, body?.merge_method), merged: true },
+  }),
+  "POST /pulls/{pull_number}/reviews"({ repo, item, account, body: { event, body } }) {
+    if (event !== "COMMENT" && item.author === account.login) return failure(422, "Unprocessable Entity");
+    const state = { COMMENT: "COMMENTED", APPROVE: "APPROVED", REQUEST_CHANGES: "CHANGES_REQUESTED" }[event];
+    return { body: { id: repo.review(item, state, body, account.login).id, state } };
   },
 
   "GET /commits/{ref}/check-runs"(request) {

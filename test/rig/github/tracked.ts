@@ -1,4 +1,4 @@
-import { afterEach } from "bun:test";
+import { afterEach, setSystemTime } from "bun:test";
 import { homeAt } from "../../../scripts/lib/host/home.ts";
 import { githubTracker } from "../../../scripts/lib/tracker/github/index.ts";
 import { git, scratch } from "../scratch.ts";
@@ -6,10 +6,20 @@ import { startGitHub } from "./index.ts";
 
 export const LABELS = { ready: "ready-for-agent", review: "in-review", human: "ready-for-human" };
 
+export const numbers = (items) => items.map(({ number }) => number);
+
+/** What a promise rejects with. One that resolves fails the test. */
+export const failureOf = (promise) =>
+  promise.then(
+    (value) => Promise.reject(new Error(`expected a failure, got ${Bun.inspect(value)}`)),
+    (error) => error,
+  );
+
 /** For the tracker's own tests. Returns a function that gives one test its GitHub, repo and home. */
 export function trackedRepos() {
   const started = [];
   afterEach(() => {
+    setSystemTime();
     for (const github of started.splice(0)) github.stop();
   });
   return (settings = {}) => {

@@ -34,6 +34,12 @@ export function digest(value: unknown): string {
   return Bun.SHA256.hash(JSON.stringify(value), "hex").slice(0, 24);
 }
 
+/** A time in the future means that the clock was set back, so its age is unknown. */
+export function isRecent(at: number | null | undefined, maxAge: number): boolean {
+  const age = Date.now() - (at ?? 0);
+  return age >= 0 && age < maxAge;
+}
+
 /** Each entry names the token and settings that it was read with, and counts for no others. */
 function cacheIn(folder: string, key: string): Cache {
   const file = (name: string): string => join(folder, `${name}.json`);

@@ -23,22 +23,28 @@ export async function revalidate<Body, T>(
 /**
  * Every page of a list, by its Link headers. An ETag does not cover that header, so a full last page is fetched afresh:
  * it may have gained a successor. A list that `growsAtFront` cannot do so while its first page stays the same.
+ *
+ * An ETag is a digest of the reply, so lists that are `oftenEmpty` share the one for `[]`, and even the first look at
+ * such a list is free. A server that makes its ETags otherwise just answers in full.
  */
 export async function list<Body, Row>(
   client: Client,
   path: string,
   rowsOf: (body: Body) => Row[],
-  { growsAtFront = false } = {},
+  { growsAtFront = false, oftenEmpty = false } = {},
 ): Promise<Row[]> {
   const first = `${path}${path.includes("?") ? "&" : "?"}per_page=${PAGE_SIZE}`;
   const name = `list-${digest(first)}`;
-  const stored = client.cache.read<Tagged<Row[]>[]>(name) ?? [];
+  const etag = oftenEmpty ? client.cache.read<string>("empty") : null;
+  const stored =
+    client.cache.read<Tagged<Row[]>[]>(name) ?? (etag ? [{ url: first, etag, next: null, value: [] }] : []);
   const read = (url: string, page: Tagged<Row[]> | undefined, mayHaveGrown: boolean): Promise<Tagged<Row[]>> => {
     const isFullAndLast = page?.next === null && page.value.length === PAGE_SIZE;
     return revalidate(client, url, isFullAndLast && mayHaveGrown ? null : page, rowsOf);
   };
 
   const front = await read(first, stored[0], !growsAtFront);
+  if (oftenEmpty && front.value.length === 0 && front.etag !== etag) client.cache.write("empty", front.etag);
   // With the first page unchanged the others most likely are too, so they are asked for together.
   const known = front === stored[0] ? stored.slice(1) : [];
   const ahead = await Promise.all(known.map((page) => read(page.url, page, !growsAtFront)));

@@ -1,15 +1,18 @@
 import pLimit from "p-limit";
 import { readJson, writeJson } from "../../host/files.ts";
 import { Failure, messageOf, RateLimited } from "../../rules/errors.ts";
-import { iso, MINUTE, SECOND } from "../../rules/time.ts";
+import { HOUR, iso, MINUTE, SECOND } from "../../rules/time.ts";
 import type { Client } from "./client.ts";
 
 export type Reply = { status: number; headers: Headers; text: string };
 
 type Sending = { method?: string; headers?: Record<string, string>; body?: string; redirect?: "manual" };
 
-/** GitHub gives up on a request after 10 s, so a longer silence is a dead connection. Tests shorten it. */
-export const limits = { request: 30 * SECOND };
+/** GitHub gives up on a request after 10 s, so a longer silence is a dead connection. */
+export const REQUEST_TIMEOUT = 30 * SECOND;
+
+/** GitHub's limits last an hour. A time much further off comes from a wrong clock, and would stop afk until then. */
+const LONGEST_WAIT = 2 * HOUR;
 
 const API_VERSION = "2022-11-28";
 
@@ -40,13 +43,18 @@ function rateLimited(client: Client, until: number): RateLimited {
   return new RateLimited(`GitHub's rate limit for ${client.token.from} is used up until ${iso(until)}`, until);
 }
 
+function notBefore(client: Client): number {
+  const until = readJson<number>(client.notBeforeFile) ?? 0;
+  return until <= Date.now() + LONGEST_WAIT ? until : 0;
+}
+
 /** Stores the time that GitHub names, for every process and repo that uses this token. */
 export function backOff(client: Client, header: (name: string) => unknown): RateLimited {
   const now = Date.now();
   const retry = now + Number(header("retry-after")) * SECOND;
   const reset = header("x-ratelimit-remaining") === "0" ? Number(header("x-ratelimit-reset")) * SECOND : 0;
   const named = [retry, reset].find((time) => time > now) ?? now + MINUTE;
-  const until = Math.max(named, readJson<number>(client.notBeforeFile) ?? 0);
+  const until = Math.max(Math.min(named, now + LONGEST_WAIT), notBefore(client));
   writeJson(client.notBeforeFile, until);
   return rateLimited(client, until);
 }
@@ -80,7 +88,7 @@ function failureOf(client: Client, request: string, { status, text }: Reply): Ht
 /** Every request goes through here, once. The body is read whole, so a cut reply is never taken for a short one. */
 export function send(client: Client, target: string, sending: Sending = {}): Promise<Reply> {
   return inTurn(async () => {
-    const until = readJson<number>(client.notBeforeFile) ?? 0;
+    const until = notBefore(client);
     if (until > Date.now()) throw rateLimited(client, until);
 
     const url = new URL(target.startsWith("/") ? client.api + target : target);
@@ -103,7 +111,7 @@ export function send(client: Client, target: string, sending: Sending = {}): Pro
         ...sending,
         headers,
         keepalive,
-        signal: AbortSignal.timeout(limits.request),
+        signal: AbortSignal.timeout(REQUEST_TIMEOUT),
       });
       reply = { status: response.status, headers: response.headers, text: await response.text() };
     } catch (error) {

@@ -12,7 +12,7 @@ import {
   type QueryError,
   QueryFailure,
 } from "./api.ts";
-import { type Client, sameName } from "./client.ts";
+import { type Client, isRecent, sameName } from "./client.ts";
 import {
   byTime,
   commentsOn,
@@ -75,7 +75,7 @@ async function queryIssues<T>(
   };
   const stored = client.cache.read<{ at: number; lacks: string[] }>("schema");
   try {
-    return await ask(stored && Date.now() - stored.at < HOUR ? stored.lacks : []);
+    return await ask(stored && isRecent(stored.at, HOUR) ? stored.lacks : []);
   } catch (error) {
     const errors = error instanceof QueryFailure ? error.errors : [];
     const lacks = Object.keys(NEWER).filter((name) => errors.some(({ extensions }) => extensions?.fieldName === name));

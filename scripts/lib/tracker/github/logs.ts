@@ -1,7 +1,7 @@
 import { actionsJobs, hasFailed, type Job, jobOf } from "./checks.ts";
 import type { Client } from "./client.ts";
 import { list } from "./conditional.ts";
-import { hasStatus, limits, send, unknown } from "./http.ts";
+import { hasStatus, REQUEST_TIMEOUT, send, unknown } from "./http.ts";
 
 /** `said` is what the check itself reports. Only Actions jobs have a log besides. */
 type Reported = Job & { said: string; hasLog: boolean };
@@ -22,7 +22,7 @@ function lines(...parts: (string | null)[]): string {
 /** A log can be far larger than memory allows, so only its end is ever held. Its URL is signed and needs no token. */
 async function download(url: string): Promise<string | null> {
   try {
-    const response = await fetch(url, { signal: AbortSignal.timeout(limits.request) });
+    const response = await fetch(url, { signal: AbortSignal.timeout(REQUEST_TIMEOUT) });
     if (!response.ok || !response.body) return null;
     let tail = Buffer.alloc(0);
     for await (const chunk of response.body) tail = Buffer.concat([tail, chunk]).subarray(-TAIL_BYTES);

@@ -41,13 +41,14 @@ export async function pullsFrom(client: Client, branch: string): Promise<PullReq
   const [owner] = (await factsOf(client)).nameWithOwner.split("/");
   const url = `${client.path}/pulls?state=all&head=${encodeURIComponent(`${owner}:${branch}`)}`;
   const isOurs = ({ head, base }: Pull): boolean => head.ref === branch && head.repo?.id === base.repo?.id;
-  const pulls = await list(client, url, (page: Pull[]) => page.map((pull) => (isOurs(pull) ? pullOf(pull) : null)));
+  const rowsOf = (page: Pull[]): (PullRequest | null)[] => page.map((pull) => (isOurs(pull) ? pullOf(pull) : null));
+  const pulls = await list(client, url, rowsOf, { oftenEmpty: true });
   return pulls.filter((pull) => pull !== null).sort((a, b) => b.number - a.number);
 }
 
 export function pullsInto(client: Client, branch: string): Promise<number[]> {
   const url = `${client.path}/pulls?state=open&base=${encodeURIComponent(branch)}`;
-  return list(client, url, (page: Pull[]) => page.map(({ number }) => number));
+  return list(client, url, (page: Pull[]) => page.map(({ number }) => number), { oftenEmpty: true });
 }
 
 export async function openPull(client: Client, pull: NewPull): Promise<PullRequest> {

@@ -1,8 +1,9 @@
 import type { Issue } from "../../rules/issue.ts";
 import { MINUTE } from "../../rules/time.ts";
 import type { Freshness } from "../tracker.ts";
-import { type Client, digest, sameName } from "./client.ts";
+import { type Client, digest, isRecent, sameName } from "./client.ts";
 import { list, revalidate, type Tagged } from "./conditional.ts";
+import { factsOf } from "./repo.ts";
 import { actorsIn, judge } from "./trust.ts";
 
 /** An issue's number, and a digest that changes when the issue, or a comment on it, does. */
@@ -53,6 +54,8 @@ async function poll(client: Client, stored: Snapshot | null): Promise<Snapshot> 
   );
   for (const { number } of kept) now.delete(number);
   const read = now.size > 0 ? await (await import("./issues.ts")).issuesNumbered(client, [...now.keys()]) : [];
+  // Stored even when nothing is ready, so that `about` and `remote` cost an idle tick nothing.
+  await factsOf(client);
   const snapshot = { changedAt: Date.now(), stamps, comments, issues: [...kept, ...read] };
   client.cache.write("ready", snapshot);
   return snapshot;
@@ -60,9 +63,8 @@ async function poll(client: Client, stored: Snapshot | null): Promise<Snapshot> 
 
 async function snapshotOf(client: Client, maxAge: number): Promise<Snapshot> {
   const stored = client.cache.read<Snapshot>("ready");
+  if (stored && isRecent(client.cache.read<number>("polled"), maxAge)) return stored;
   const now = Date.now();
-  const age = now - (client.cache.read<number>("polled") ?? 0);
-  if (stored && age >= 0 && age < maxAge) return stored;
   const snapshot = await poll(client, stored);
   client.cache.write("polled", now);
   return snapshot;

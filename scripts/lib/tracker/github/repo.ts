@@ -1,7 +1,7 @@
 import type { Labels } from "../../rules/settings.ts";
 import { MINUTE } from "../../rules/time.ts";
 import { type Answer, graphql, QueryFailure } from "./api.ts";
-import type { Client } from "./client.ts";
+import { type Client, isRecent } from "./client.ts";
 
 export type Label = { id: string; name: string };
 
@@ -57,7 +57,7 @@ export async function queryRepo<T>(
 
 export async function factsOf(client: Client): Promise<Facts> {
   const read = justRead.get(client.token);
-  if (read && Date.now() - read.at < MINUTE) return read.facts;
+  if (read && isRecent(read.at, MINUTE)) return read.facts;
   return client.cache.read<Facts>("facts") ?? (await queryRepo(client, "")).facts;
 }
 

@@ -2,7 +2,7 @@ import type { Ref, RefState } from "../../rules/issue.ts";
 import { HOUR } from "../../rules/time.ts";
 import type { Freshness } from "../tracker.ts";
 import { graphql, inBatches, isIssueNumber, isNotFound } from "./api.ts";
-import type { Client } from "./client.ts";
+import { type Client, isRecent } from "./client.ts";
 import { revalidate, type Tagged } from "./conditional.ts";
 import { hasStatus, unknown } from "./http.ts";
 
@@ -55,7 +55,7 @@ function urlToWatch(client: Client, ref: Ref): string {
 
 /** The stored group while it still holds, else an empty one. Null when that could not be found out. */
 async function probe(client: Client, url: string, stored: Group | undefined): Promise<Group | null> {
-  if (stored && !stored.tag && Date.now() - stored.at < HOUR) return stored;
+  if (stored && !stored.tag && isRecent(stored.at, HOUR)) return stored;
   try {
     const tag = await revalidate(client, url, stored?.tag, () => null);
     return tag === stored?.tag ? stored : { at: Date.now(), tag, states: {} };
@@ -71,12 +71,11 @@ async function poll(client: Client, refs: Ref[], maxAge: number): Promise<[Ref, 
   const sure = new Map<Ref, Group>();
   await Promise.all(
     [...Map.groupBy(refs, (ref) => urlToWatch(client, ref))].map(async ([url, members]) => {
-      const age = now - (polled[url] ?? 0);
-      const isRecent = url in groups && age >= 0 && age < maxAge;
-      const group = isRecent ? groups[url] : await probe(client, url, groups[url]);
+      const isFresh = url in groups && isRecent(polled[url], maxAge);
+      const group = isFresh ? groups[url] : await probe(client, url, groups[url]);
       if (!group) return;
       groups[url] = group;
-      if (!isRecent) polled[url] = now;
+      if (!isFresh) polled[url] = now;
       for (const ref of members) sure.set(ref, group);
     }),
   );

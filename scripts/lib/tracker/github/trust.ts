@@ -1,6 +1,6 @@
 import type { Actor, Comment, Issue } from "../../rules/issue.ts";
 import { MINUTE } from "../../rules/time.ts";
-import { type Client, sameName } from "./client.ts";
+import { type Client, isRecent, sameName } from "./client.ts";
 import { revalidate, type Tagged } from "./conditional.ts";
 import { hasStatus, unknown } from "./http.ts";
 import { canPush, factsOf } from "./repo.ts";
@@ -66,7 +66,7 @@ export async function judge(client: Client, actors: Actor[], maxAge: number, act
     if (login === GHOST || login.endsWith("[bot]")) return false;
     if (sameName(login, facts.viewer) && facts.viewerPermission) return canPush(facts);
     let grant = grants.get(login);
-    if (!grant || (grant.writes ? Date.now() - grant.at >= maxAge : grant.at < activeAt)) {
+    if (!grant || (grant.writes ? !isRecent(grant.at, maxAge) : grant.at < activeAt)) {
       const answer = asking.get(login) ?? askFor(client, login, grant).finally(() => asking.delete(login));
       asking.set(login, answer);
       grant = (await answer) ?? undefined;
