@@ -42,6 +42,7 @@ test.each([
   "KEY=$(cat SECRET)",
   "KEY=$SECRET",
   "KEY=“SECRET”",
+  "KEY=SECRET\ufffd",
   "PATH=$SECRET/bin",
 ])("%s is a problem with its line and without its value, and hides no other line", (line) => {
   const { vars, problems } = loadEnv(homeWith(`A=1\n${line}\nB="2"\n`));

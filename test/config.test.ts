@@ -42,6 +42,8 @@ test("an entry wins over the defaults, and they over what is built in", () => {
 
 test.each([
   ["Budget: 90 min", { budget: 90 * MINUTE }],
+  ["verify_cmd:\u00a0pnpm\u00a0test", { verify_cmd: "pnpm test" }],
+  ["model: Sonnet\nfallback_model: MyDeployment", { model: "sonnet", fallback_model: "MyDeployment" }],
   ["launch_interval: 0s", { launch_interval: 0 }],
   ["Keep-Worktrees: Yes\nauto: OFF\nsandbox: none", { keep_worktrees: true, auto: false, sandbox: false }],
   ["effort: High\npermission_mode: acceptedits", { effort: "high", permission_mode: "acceptEdits" }],
@@ -69,6 +71,7 @@ test.each([
 test.each([
   ["bugdet: 1h", "3: repos.web.bugdet is not a setting. Did you mean budget?"],
   ["verify_cmdd: make", "3: repos.web.verify_cmdd is not a setting. Did you mean verify_cmd?"],
+  ["model: sonnet.", '3: repos.web.model is "sonnet.", not a model'],
   ["effort: hihg", "Did you mean high?"],
   ["labels:\n  redy: go", "4: repos.web.labels.redy is not a setting. Did you mean ready?"],
   ["max_runs: 2", "Move it to the top level"],
@@ -219,4 +222,14 @@ test("the examples are valid, also with their commented settings turned on", () 
   for (const text of [example, example.replace(/^( *)# (?=\w+: )/gm, "$1"), inDocs]) {
     expect(check(text)).toMatchObject({ problems: [], repos: [{ name: "web" }, { name: "notes" }] });
   }
+});
+
+test.each([
+  ["in a code fence", `\`\`\`yaml\n${withWeb("jobs: 2")}\`\`\`\n`, ":1: the line is a Markdown code fence"],
+  ["as Latin-1", Buffer.from(withWeb("labels: {ready: prêt}"), "latin1"), ":3: repos.web.labels.ready is not UTF-8"],
+  ["as UTF-16", Buffer.from(`\ufeff${withWeb("jobs: 2")}`, "utf16le"), "is UTF-16. Save it as UTF-8"],
+])("a file saved %s is refused for that", async (_, bytes, message) => {
+  const home = homeWith("");
+  await Bun.write(home.configFile, bytes);
+  expect((await loadConfig(home)).problems).toMatchObject([{ message: expect.stringContaining(message) }]);
 });

@@ -25,7 +25,8 @@ const MAX_MERGES = 100;
 
 /** The file's top level, without the repo entries whose YAML is broken. */
 export function readDocument(text: string): { top: Entry | null; faults: SyntaxFault[] } {
-  const lines = text.split(/\r\n?|\n/);
+  // Text copied from a web page has no-break spaces, which neither YAML nor a shell takes for spaces.
+  const lines = text.replaceAll("\u00a0", " ").split(/\r\n?|\n/);
   const faults: SyntaxFault[] = [];
   for (;;) {
     const lineCounter = new LineCounter();
@@ -59,6 +60,7 @@ function startOf({ pos: [at], message }: YAMLError, document: Document): number 
 
 function causeOf(error: YAMLError, line: string): string {
   if (/^ *\t/.test(line)) return "is indented with a tab. YAML takes only spaces";
+  if (line.startsWith("```")) return "is a Markdown code fence. Remove it and the one that closes it";
   if (error.code === "MULTIPLE_DOCS") return "starts a second YAML document. Remove the --- line";
   const key = /^\s*([\w-]+):/.exec(line)?.[1];
   // Past its first colon the parser's message may quote the file, and with it a secret.

@@ -19,7 +19,7 @@ function* scan(text: string): Generator<Assignment | Unusable> {
     if (/^\s*(#|$)/.test(source)) continue;
     const [, name, rest = ""] = NAME.exec(source) ?? [];
     const quote = rest.trimStart()[0];
-    if (!name || source.includes("\0")) yield { line, cause: "is not NAME=value in UTF-8 text" };
+    if (!name || /[\0\ufffd]/.test(source)) yield { line, cause: "is not NAME=value in UTF-8 text" };
     else if (quote !== '"' && quote !== "'") yield { line, name, value: rest.replace(/\s#.*/s, "").trim(), quote: "" };
     else {
       const parts = [rest.trimStart().slice(1)];

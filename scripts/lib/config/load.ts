@@ -22,6 +22,7 @@ export async function loadConfig(home: Home, { store = true }: { store?: boolean
     if (size > MAX_BYTES) return await withoutRepos(home, "is larger than the limit of 1 MB");
     const text = readText(home.configFile);
     if (text === null) return await withoutRepos(home);
+    if (/^\ufffd\ufffd/.test(text)) return await withoutRepos(home, "is UTF-16. Save it as UTF-8");
 
     const file = home.cache("config.json");
     const key = cacheKey(home, text);

@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { branchProblem, patternProblem } from "../rules/branch.ts";
 import { nearest } from "../rules/nearest.ts";
 import { DAY } from "../rules/time.ts";
-import { isModelName, parseDuration } from "../rules/values.ts";
+import { isModelName, parseDuration, spellModel } from "../rules/values.ts";
 
 /** A value as it was typed: YAML's own types are off, so `true` can be a command and `1.10` a branch. */
 export type Typed = string | string[];
@@ -29,6 +29,7 @@ export function single<T>(read: (text: string, root: string) => T): Reader<T> {
       refuse("takes one value, not a list. If the brackets are part of it, put it in quotes");
     if (!typed.trim()) refuse("has no value. Give it one, or remove the line");
     if (typed.includes("\0")) refuse("holds a NUL character");
+    if (typed.includes("\ufffd")) refuse("is not UTF-8 text. Save the file as UTF-8");
     return read(typed.trim(), root);
   };
 }
@@ -112,7 +113,7 @@ export const glob = single((value) =>
 );
 
 export const model = single((value) =>
-  isModelName(value) ? value : refuse(`is ${show(value)}, not a model's name such as sonnet`),
+  isModelName(value) ? spellModel(value) : refuse(`is ${show(value)}, not a model's name such as sonnet`),
 );
 
 export const branch = single((value) => {

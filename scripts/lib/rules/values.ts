@@ -19,5 +19,10 @@ export function parseDuration(text: string): number | null {
 
 /** An alias, id or provider path such as `opus[1m]` or `us.anthropic.claude-x:0`. It can never be read as a flag. */
 export function isModelName(text: string): boolean {
-  return /^[a-z0-9][\w.:/@-]{0,199}(?:\[\w{1,10}\])?$/i.test(text);
+  return /^[a-z0-9][\w.:/@-]{0,199}(?<![.:/@-])(?:\[\w{1,10}\])?$/i.test(text);
+}
+
+/** The well-known names are lower case. Others, such as a deployment's, may depend on their case. */
+export function spellModel(text: string): string {
+  return /^(?:opus|sonnet|haiku|fable|claude|gpt)/i.test(text) ? text.toLowerCase() : text;
 }
