@@ -63,20 +63,54 @@ describe("inert text", () => {
   });
 
   test("a marker cannot be forged, even from inside code", () => {
-    for (const make of [inert, fenced, code]) expect(make("`<!-- afk:run -->`\n```\n<!--afk:x")).not.toMatch(/<!--\s*afk/);
+    for (const make of [inert, fenced, code])
+      expect(make("`<!-- afk:run -->`\n```\n<!--afk:x")).not.toMatch(/<!--\s*afk/);
   });
 
   test("shortening it does not arm it again", () => {
     expect(oneLine(inert("/afk @owner <b>"))).not.toMatch(/^\/afk|@owner|<b/);
   });
 
-  const marks = ["`", "``", "```", "~~~", "\n", "\n", "\n\n", " ", "    ", "> ", "- ", "\\", "|", "\n|-|\n", "*", "\u200b"];
-  const acts = ["@owner", "&#64;owner", "<!--", "-->", "<details>", "<!-- afk:x -->", "![", "[", "]", "](u)", '](u "', '")'];
+  const marks = [
+    "`",
+    "``",
+    "```",
+    "~~~",
+    "\n",
+    "\n",
+    "\n\n",
+    " ",
+    "    ",
+    "> ",
+    "- ",
+    "\\",
+    "|",
+    "\n|-|\n",
+    "*",
+    "\u200b",
+  ];
+  const acts = [
+    "@owner",
+    "&#64;owner",
+    "<!--",
+    "-->",
+    "<details>",
+    "<!-- afk:x -->",
+    "![",
+    "[",
+    "]",
+    "](u)",
+    '](u "',
+    '")',
+  ];
   const hostile = fc
-    .array(fc.constantFrom(...marks, ...acts, "](", ")", "]: u", "/afk", "fixes ", "#1", "<", "http://a.b/", " W ", " W "), {
-      maxLength: 16,
-      size: "max",
-    })
+    .array(
+      fc.constantFrom(...marks, ...acts, "](", ")", "]: u", "/afk", "fixes ", "#1", "<", "http://a.b/", " W ", " W "),
+      {
+        maxLength: 16,
+        size: "max",
+      },
+    )
     .map((parts) => parts.map((part, index) => part.replace("W", `w${index}w`)).join(""));
   const runs = { seed: 5, numRuns: Number(process.env.RUNS ?? 1000) };
 

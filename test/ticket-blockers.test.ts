@@ -100,6 +100,26 @@ each(
     "| Issue | Depends on |\n|---|---|\n| #99 | #12 |\n| #7 | #5 |",
     "> [!IMPORTANT]\n> Blocked by #12",
     "> **Depends on:** #12",
+    "Depends #12",
+    "On hold pending #12",
+    "Should be implemented after #12.",
+    "Order: after #12",
+    "Finish #12 first",
+    "First finish #12.",
+    "Complete #12 before starting this.",
+    "#12 is blocking this",
+    "#12 should go in first",
+    "Assumes #12 has landed",
+    "This has a hard dependency on #12.",
+    "Requires the `users` table added in #12.",
+    "It depends on the parser that #12 adds.",
+    "## Task Dependencies\n- #12",
+    "## Preconditions\n- #12 merged",
+    "## Dependencies\n- **Upstream:** #12\n- **Downstream:** #5",
+    "Blocked by#12",
+    "Blocked by：＃12",
+    "## Blocked by\n\n12",
+    "## Blocked by\n\n- 012-add-schema.md",
   ],
   [12],
 );
@@ -109,6 +129,14 @@ each(
   [
     "Blocked by #1, #2 and #3",
     "Blocked by #1 #2 #3",
+    "Blocked by #1 as well as #2 and #3",
+    "Depends on #1 → #2 → #3",
+    "Depends on #1, 2 and 3",
+    "Blocked by: [1, 2, 3]",
+    "Blocked by: #1\n#2\n#3",
+    "This issue is blocked by:\n- #1\n- #2\n- #3",
+    "This depends on the following issues:\n\n- #1\n- #2\n- #3",
+    "The following must be merged first:\n1. #1\n2. #2\n3. #3",
     "Blocked by #1/#2/#3",
     "Blocked by #1 & #2 + #3",
     "Blocked by #1,\n#2, and #3",
@@ -135,6 +163,15 @@ each(
     "The result depends on the locale.",
     "Depends on the locale, as #5 showed.",
     "Requires Node 20.",
+    "The price depends on:\n- the locale\n- the plan",
+    "This does not depend on the following:\n- #5",
+    "This needs the same fix as in #5.",
+    "It needs the layout described in #5.",
+    "I saw #5 first.",
+    "The button needs #000 as its background",
+    "Nothing depends on #5 any more",
+    "Blocked by: nobody",
+    "## Blocked by\nThis issue has no blockers.",
     "Before: nothing\nAfter: the issue list shows #5",
     "## Prerequisites\n- a token that can read issues",
     "Requires: Node 20",
@@ -187,6 +224,7 @@ each(
     "Blocked by: the design review",
     "Blocked by the auth rewrite.",
     "Blocked by: TBD",
+    "This is blocked by:\n- the design review",
     "Blocked by: ?",
     "Depends on PROJ-41",
     "Depends on: #step-1",
@@ -226,6 +264,18 @@ test("a trusted comment lifts a blocker from the text, but not a link, and a str
   const comments = [comment(owner, "No longer blocked by #1 or #2."), comment(stranger, "Not blocked by #3")];
   expect(ticket("Blocked by #1, #2, #3", { comments, links: [2] }).blockers).toEqual([2, 3]);
 });
+
+test.each(["Bloked by #5", "Blocked (by #5)", "It follows #5 (must land first)."])("%j is a warning", (body) => {
+  expect(ticket(`- [ ] It works\n\n${body}`)).toMatchObject({
+    blockers: [],
+    warnings: ['it does not wait for #5; if it should, write "Blocked by #5"'],
+  });
+});
+
+test.each(["We wait too long. See #5.", "It broke in #5. Waiting helps.", "Not blocked by #5.", "This blocks #5."])(
+  "%j is no warning",
+  (body) => expect(ticket(`- [ ] It works\n\n${body}`).warnings).toEqual([]),
+);
 
 test("a quoted blocker is a warning", () => {
   expect(ticket("> Blocked by #5").warnings).toContainEqual(expect.stringContaining("#5"));

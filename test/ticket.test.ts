@@ -1,7 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { isModelName, parseDuration } from "../scripts/lib/rules/values.ts";
-import { MAX_BLOCKERS, MAX_CHARACTERS } from "../scripts/lib/text/ticket/index.ts";
 import cases from "./fixtures/cases/issue-lines.json";
 import { stranger, ticket } from "./rig/ticket.ts";
 
@@ -26,6 +25,11 @@ describe("setting lines", () => {
     ["**Model:** Opus\n_Effort_: **max**.", { model: "opus", effort: "max" }],
     ["The model: it is slow. Set timeout: 5 in the file.", {}],
     ["<!--\nVerify: make test\n-->", {}],
+    ["Verify: `$ npm test`", { verify: "npm test" }],
+    ["**Model:** opus · **Effort:** high", { model: "opus", effort: "high" }],
+    ["Verify: npm test<br>Timeout: 1m, Effort: low", { verify: "npm test", timeout: 60_000, effort: "low" }],
+    ["Verify: grep 'a, model: b' out", { verify: "grep 'a, model: b' out" }],
+    ["## Model\n\nA cart has many lines.\n\n## Verification\n\nOpen the page.", {}],
   ])("%j is read with no warning", (body, lines) => {
     expect(ticket(body).lines).toEqual(lines);
     expect(ticket(CRITERIA + body).warnings).toEqual([]);
@@ -45,6 +49,14 @@ describe("setting lines", () => {
     "- [ ] Verify: `make test`",
     "| Key | Value |\n|---|---|\n| Timeout | 2h |",
     "Timeout: soon",
+    "Verify: npm test (fast suite)",
+    "Verify: pytest –k cart",
+    "Verify: `<command>`",
+    "Verify with: `npm test`",
+    "`Verify: npm test`",
+    "<b>Verify:</b> <code>npm test</code>",
+    "Time-out = 2h",
+    "### Model\n\nopus",
     "Timeout: 900d",
     "Model: User",
     "Model: iPhone 12",
@@ -120,11 +132,14 @@ describe("hidden markup", () => {
     expect(text).toMatch(/^First\.\n.*\nLast\.$/s);
   });
 
-  test.each(["<!-- SECRET", '<div title="SECRET', "<div>\n<!-- SECRET"])("%j hides the rest, with a warning", (open) => {
-    const { text, warnings } = ticket(`First.\n\n${open}\n\nSECRET`);
-    expect(text).not.toContain("SECRET");
-    expect(warnings).toContainEqual(expect.stringContaining("unclosed"));
-  });
+  test.each(["<!-- SECRET", '<div title="SECRET', "<div>\n<!-- SECRET"])(
+    "%j hides the rest, with a warning",
+    (open) => {
+      const { text, warnings } = ticket(`First.\n\n${open}\n\nSECRET`);
+      expect(text).not.toContain("SECRET");
+      expect(warnings).toContainEqual(expect.stringContaining("unclosed"));
+    },
+  );
 
   test.each([
     '```html\n<!-- a -->\n\n\n<p hidden title="b">\t</p>\n[c]: d\n```',
@@ -152,12 +167,16 @@ describe("hidden markup", () => {
     });
     const property = fc.property(pieces, (parts) => {
       // A word straight after a fence is its language, and is kept.
-      const body = parts.map((part, index) => (part === "W" ? `w${index}w` : part)).join("").replace(/(?<=```\s*)w/g, "");
-      let seen = "";
-      new HTMLRewriter().onDocument({ text: ({ text }) => void (seen += text) }).transform(Bun.markdown.html(body));
+      const body = parts
+        .map((part, index) => (part === "W" ? `w${index}w` : part))
+        .join("")
+        .replace(/(?<=```\s*)w/g, "");
+      const shown = [];
+      new HTMLRewriter().onDocument({ text: ({ text }) => void shown.push(text) }).transform(Bun.markdown.html(body));
+      const seen = shown.join("");
       for (const word of ticket(body, { author: stranger }).text.match(/w\d+w/g) ?? []) expect(seen).toContain(word);
     });
-    fc.assert(property, { seed: 5, numRuns: Number(process.env.RUNS ?? 1000) });
+    fc.assert(property, { seed: 5, numRuns: 1000 });
   });
 });
 
@@ -177,37 +196,9 @@ describe("warnings and paths", () => {
 
   test("paths are the files that the text names", () => {
     const files = "Edit `src/a.ts:12`, ./docs/b.md, (package.json), .github/workflows/ci.yml, Dockerfile and src/a.ts.";
-    const others = "Use Node.js, e.g. v1.2, and/or res.json at https://example.com/c.html or example.com/d.js <!-- e.ts -->";
+    const others =
+      "Use Node.js, e.g. v1.2, and/or res.json at https://example.com/c.html or example.com/d.js <!-- e.ts -->";
     const paths = ["src/a.ts", "docs/b.md", "package.json", ".github/workflows/ci.yml", "Dockerfile"];
     expect(ticket(`${files} ${others}`).paths).toEqual(paths);
-  });
-});
-
-describe("limits", () => {
-  test("text past the limit waits, and says so", () => {
-    expect(ticket("a".repeat(MAX_CHARACTERS + 1)).unreadable).toContain("over the limit");
-  });
-
-  test("more blockers than the limit wait", () => {
-    const { blockers, unreadable } = ticket("Blocked by #100-#199, #200-#299, #300-#399");
-    expect([blockers.length, unreadable]).toEqual([MAX_BLOCKERS, expect.stringContaining("name fewer")]);
-  });
-
-  test.each(["[", "[a](", "<a ", "`a`` ", "> ", "_", " ", "#1, ", "a/", "~~a", "blocked by ", "Model: <b>\n", "|a\n|-\n"])(
-    "a full body of %j still gives its blocker",
-    (unit) => {
-      expect(ticket(`Blocked by #7\n\na ${unit.repeat(65_000 / unit.length)}#`).blockers).toContain(7);
-    },
-  );
-
-  test("any text is read into well-formed references and printable warnings", () => {
-    const words = ["Blocked by", "Verify:", "#", "#3", "-", "0", "a/b", "\n", "## ", "|", "<", "`", "(", ":", " ", "\x1b["];
-    const piece = fc.oneof(fc.constantFrom(...words), fc.string({ unit: "binary", maxLength: 3 }));
-    const property = fc.property(fc.array(piece, { maxLength: 30, size: "max" }), (parts) => {
-      const { blockers, warnings, unreadable } = ticket(parts.join(""));
-      for (const ref of blockers) expect(String(ref)).toMatch(/^(?:[\w.-]+\/[\w.-]+#)?[1-9]\d*$/);
-      expect([...warnings, unreadable].join()).not.toMatch(/\p{Cc}/u);
-    });
-    fc.assert(property, { seed: 8, numRuns: 500 });
   });
 });

@@ -40,11 +40,14 @@ test("a stranger's comment, or one that a stranger edited, has no effect but a w
   }
 });
 
-test.each([{ author: stranger }, edited(stranger, BEFORE)])("lines in a body that a stranger wrote in are ignored", (more) => {
-  const { lines, warnings } = ticket("- [ ] Add paging.\n\nVerify: `true`\nModel: opus", more);
-  expect(lines).toEqual({});
-  expect(warnings).toEqual([expect.stringContaining("Verify:"), expect.stringContaining("Model:")]);
-});
+test.each([{ author: stranger }, edited(stranger, BEFORE)])(
+  "lines in a body that a stranger wrote in are ignored",
+  (more) => {
+    const { lines, warnings } = ticket("- [ ] Add paging.\n\nVerify: `true`\nModel: opus", more);
+    expect(lines).toEqual({});
+    expect(warnings).toEqual([expect.stringContaining("Verify:"), expect.stringContaining("Model:")]);
+  },
+);
 
 test("an outsider's issue runs on a maintainer's brief, whose blockers, lines and criteria count", () => {
   const brief = "## Agent Brief\n\n**Acceptance criteria:**\n- It pages\n\nBlocked by #5\nVerify: `make test`";
@@ -64,7 +67,9 @@ test("a later trusted line wins", () => {
 });
 
 test("a maintainer who quotes a stranger does not adopt the stranger's lines or blockers", () => {
-  const read = ticket("Add paging.", { comments: [comment(owner, "> **Verify:** `true`\n> **Blocked by** #5\n\nNo.")] });
+  const read = ticket("Add paging.", {
+    comments: [comment(owner, "> **Verify:** `true`\n> **Blocked by** #5\n\nNo.")],
+  });
   expect([read.lines, read.blockers]).toEqual([{}, []]);
 });
 

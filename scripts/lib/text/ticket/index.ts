@@ -3,7 +3,7 @@ import type { IssueLines } from "../../rules/settings.ts";
 import { accessUnknown, outsiderOf, whyUntrusted } from "../../rules/trust.ts";
 import { oneLine } from "../safe.ts";
 import { type Line, MAY_HOLD_LINE, readLines } from "./lines.ts";
-import { type Page, readPage } from "./markdown.ts";
+import { type Block, type Page, readPage } from "./markdown.ts";
 import { readRelations, type Self } from "./relations.ts";
 import { pathsIn, scopeWarnings } from "./scope.ts";
 
@@ -11,6 +11,7 @@ import { pathsIn, scopeWarnings } from "./scope.ts";
 export const MAX_CHARACTERS = 500_000;
 export const MAX_BLOCKERS = 200;
 const MAX_LINE_WARNINGS = 20;
+const TANGLED = "its lists or quotes are too tangled to read; flatten them, or put that text in a code block";
 
 /** The body or a comment. `outsider` is someone who wrote in it and is not known to be trusted. */
 type Writing = { body: string; outsider: Actor | null; heading: string };
@@ -25,7 +26,8 @@ export function readTicket(issue: Issue, github: string | null): Ticket {
     outsider: outsiderOf(comment),
     heading: `---\n\nComment by ${oneLine(comment.by.login)}:\n\n`,
   }));
-  const approved = [...(untrusted && body.outsider ? [] : [body]), ...comments.filter(({ outsider }) => !outsider)];
+  const isWithheld = untrusted && body.outsider;
+  const approved = [...(isWithheld ? [] : [body]), ...comments.filter(({ outsider }) => !outsider)];
   const size = approved.reduce((sum, writing) => sum + writing.body.length, 0);
   if (size > MAX_CHARACTERS) {
     const unreadable = `its text has ${size} characters, over the limit of ${MAX_CHARACTERS}; shorten it`;
@@ -34,6 +36,7 @@ export function readTicket(issue: Issue, github: string | null): Ticket {
   }
 
   const parts = approved.map((writing) => ({ ...writing, ...readPage(writing.body, !writing.outsider) }));
+  const blocks = parts.flatMap((part) => part.blocks);
   const shown = parts.filter((part) => part.text);
   const text = shown.map((part) => part.heading + part.text).join("\n\n");
   const relations = relationsOf(parts, issue.links, { number: issue.number, github });
@@ -55,12 +58,7 @@ export function readTicket(issue: Issue, github: string | null): Ticket {
       ...(parts.some((part) => part.unclosed)
         ? ["an unclosed HTML comment or tag hides the text after it; close it"]
         : []),
-      ...(untrusted && body.outsider
-        ? []
-        : scopeWarnings(
-            parts.flatMap((part) => part.blocks),
-            text,
-          )),
+      ...(isWithheld ? [] : scopeWarnings(blocks, text)),
     ],
   };
 }
@@ -70,39 +68,38 @@ function relationsOf(
   links: Ref[] | null,
   self: Self,
 ): Pick<Ticket, "blockers" | "unreadable" | "parents" | "warnings"> {
-  const [declared, quoted, parents] = [new Set<Ref>(), new Set<Ref>(), new Set<number>()];
+  const [declared, quoted, doubted] = [new Set<Ref>(), new Set<Ref>(), new Set<Ref>()];
+  const parents = new Set<number>();
   let unread: string | undefined;
   for (const { blocks, heading } of parts) {
     // In a comment even a bold quote is likely to be a reply.
-    const isOwn = blocks.map(({ quote }) => !quote || (quote === "callout" && !heading));
-    const own = readRelations(
-      blocks.filter((_, index) => isOwn[index]),
-      self,
-    );
+    const isOwn = ({ quote }: Block): boolean => !quote || (quote === "callout" && !heading);
+    const quotes = blocks.filter((block) => !isOwn(block));
+    const own = readRelations(blocks.filter(isOwn), self);
     for (const ref of own.lifted) declared.delete(ref);
     for (const ref of own.blocker) declared.add(ref);
     for (const ref of own.parent) if (typeof ref === "number" && ref !== self.number) parents.add(ref);
-    for (const ref of readRelations(
-      blocks.filter((_, index) => !isOwn[index]),
-      self,
-    ).blocker)
-      quoted.add(ref);
+    for (const ref of own.doubted) doubted.add(ref);
+    for (const ref of readRelations(quotes, self).blocker) quoted.add(ref);
     unread ??= own.unread[0];
   }
   // GitHub's names ignore case.
   const blockers = [
     ...new Map([...(links ?? []), ...declared].map((ref) => [String(ref).toLowerCase(), ref])).values(),
   ];
-  const ignored = [...quoted]
-    .filter((ref) => !blockers.includes(ref))
-    .map((ref) => (typeof ref === "number" ? `#${ref}` : ref));
+  const known = new Set([...blockers, ...parents]);
+  const warn = (refs: Set<Ref>, word: (list: string) => string): string[] => {
+    const names = [...refs.difference(known)].map((ref) => (typeof ref === "number" ? `#${ref}` : ref));
+    return names.length ? [word(oneLine(names.join(", "), 80))] : [];
+  };
   return {
     blockers: blockers.slice(0, MAX_BLOCKERS),
-    unreadable: whyUnreadable(links, unread, blockers.length),
+    unreadable: parts.some((part) => part.tangled) ? TANGLED : whyUnreadable(links, unread, blockers.length),
     parents: [...parents],
-    warnings: ignored.length
-      ? [`a blocker in a quote is ignored (${oneLine(ignored.join(", "), 80)}); unquote it if it holds`]
-      : [],
+    warnings: [
+      ...warn(quoted, (list) => `a blocker in a quote is ignored (${list}); unquote it if it holds`),
+      ...warn(doubted, (list) => `it does not wait for ${list}; if it should, write "Blocked by ${list}"`),
+    ],
   };
 }
 

@@ -1,8 +1,9 @@
 /** One body or comment as GitHub shows it: its Markdown without hidden markup, and its blocks of prose. */
 
-import MarkdownIt, { type Env, type Token } from "markdown-it";
+import type { Env, Token } from "markdown-it";
 import { cellsOf, languageOf, legible } from "../safe.ts";
 import { type Reading, shownHtml, shownTag, startReading } from "./html.ts";
+import { parseBlocks, parser } from "./parser.ts";
 
 export type Block = {
   kind: "heading" | "paragraph" | "header" | "row" | "rule";
@@ -22,26 +23,21 @@ export type Block = {
   quote: "callout" | "quotation" | null;
 };
 
-/** `unclosed`: a comment or tag was left open and hides the rest. */
-export type Page = { text: string; blocks: Block[]; unclosed: boolean };
-
-// Blocks are always parsed; inline markup only where it can hide something. Emphasis stays as typed.
-const parser = new MarkdownIt({ html: true, maxNesting: 40 });
-parser.core.ruler.enableOnly(["block"]);
-parser.disable(["emphasis", "strikethrough"]);
-parser.normalizeLink = parser.normalizeLinkText = (url) => url;
-parser.validateLink = () => true;
+/** `unclosed`: a comment or tag was left open and hides the rest. `tangled`: none of it could be read. */
+export type Page = { text: string; blocks: Block[]; unclosed: boolean; tangled: boolean };
 
 const FOOTNOTE = /^\[\^[^\]\s]{1,100}\](?=:)/;
 
-type Source = Reading & { env: Env; footnotes: Set<string> };
+/** `room`: characters left for addresses. One definition can be cited any number of times, and each is written out. */
+type Source = Reading & { env: Env; footnotes: Set<string>; room: number };
 
 export function readPage(markdown: string, trusted: boolean): Page {
   const typed = markdown.replace(/^\ufeff|\0/g, "").replace(/\r\n?/g, "\n");
   const lines = typed.split("\n");
   const footnotes = new Set(typed.match(/\[\^[^\]\s]{1,100}\](?!:)/g));
-  const source: Source = { ...startReading(typed, trusted), env: {}, footnotes };
-  const tokens = parser.parse(typed, source.env);
+  const source: Source = { ...startReading(typed, trusted), env: {}, footnotes, room: 4 * typed.length };
+  const tokens = parseBlocks(typed, lines.length, source.env);
+  if (!tokens) return { text: "", blocks: [], unclosed: false, tangled: true };
   // A line that no block accounts for, such as a link definition, is kept only if it is bare structure.
   const out: (string | null)[] = lines.map((line) => (/[^\s>|:=*+_-]/.test(line) ? null : line));
   const blocks: Block[] = [];
@@ -82,7 +78,10 @@ export function readPage(markdown: string, trusted: boolean): Page {
       if (type !== "code_block") footnote = FOOTNOTE.exec(content.slice(content.lastIndexOf("\n[^") + 1))?.[0] ?? "";
       else if (!footnotes.has(footnote)) continue;
       const raw = content.trim();
-      const text = type === "html_block" ? legible(shownHtml(raw, source).replace(/&#\w+;/g, shownEntity)).trim() : shownInline(raw, source);
+      const text =
+        type === "html_block"
+          ? legible(shownHtml(raw, source).replace(/&#\w+;/g, shownEntity)).trim()
+          : shownInline(raw, source);
       if (text === raw) for (let at = start; at < end; at++) out[at] = lines[at] ?? "";
       else if (text) out[start] = inPlaceOf(raw, text, first);
       const level = opener?.type === "heading_open" ? Number(opener.tag.slice(1)) : 0;
@@ -90,7 +89,7 @@ export function readPage(markdown: string, trusted: boolean): Page {
     }
   }
   const text = legible(out.filter((line) => line !== null).join("\n"));
-  return { text: text.replace(/^\n+/, "").trimEnd(), blocks, unclosed: source.hiding !== null };
+  return { text: text.replace(/^\n+/, "").trimEnd(), blocks, unclosed: source.hiding !== null, tangled: false };
 }
 
 function isCallout(text: string, previous: Block | undefined): boolean {
@@ -137,18 +136,19 @@ function shownInline(raw: string, source: Source): string {
 }
 
 /** Inline tokens as Markdown again, less comments, attributes, alt text, titles and links with nothing to click. */
-function writeInline(tokens: Token[], reading: Reading): string {
+function writeInline(tokens: Token[], source: Source): string {
   const parts: string[] = [];
   let link = { at: 0, address: "", bare: false };
   for (const token of tokens) {
     const { type, content, markup } = token;
-    if (type === "html_inline") parts.push(shownTag(content, reading));
-    else if (type === "link_open") link = { at: parts.length, address: addressOf(token), bare: markup === "autolink" };
+    if (type === "html_inline") parts.push(shownTag(content, source));
+    else if (type === "link_open")
+      link = { at: parts.length, address: addressOf(token, source), bare: markup === "autolink" };
     else if (type === "link_close") {
       const label = parts.splice(link.at).join("");
       if (legible(label).trim()) parts.push(link.bare ? `<${label}>` : `[${label}](${link.address})`);
-    } else if (reading.hiding) continue;
-    else if (type === "image") parts.push(`![](${addressOf(token)})`);
+    } else if (source.hiding) continue;
+    else if (type === "image") parts.push(`![](${addressOf(token, source)})`);
     else if (type === "code_inline") parts.push(markup + (/^`|`$/.test(content) ? ` ${content} ` : content) + markup);
     else if (type === "text_special") parts.push(legible(content) ? markup : "");
     else if (type === "text") parts.push(content);
@@ -162,7 +162,8 @@ function shownEntity(entity: string): string {
 }
 
 /** An address with spaces is a sentence that nobody sees. */
-function addressOf(token: Token): string {
+function addressOf(token: Token, source: Source): string {
   const address = String(token.attrGet("href") ?? token.attrGet("src") ?? "");
-  return /\s/.test(address) ? "" : address;
+  source.room -= address.length;
+  return source.room < 0 || /\s/.test(address) ? "" : address;
 }

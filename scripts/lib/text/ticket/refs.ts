@@ -3,7 +3,7 @@
 import type { Ref } from "../../rules/issue.ts";
 
 const REPO = String.raw`[\w.-]{1,100}/[\w.-]{1,100}`;
-const REF = String.raw`(?<![\w/#&.-])(?:${REPO})?#\d{1,9}(?:\.\.\d{1,9})?(?!\w)`;
+const REF = String.raw`(?<![\w/#&.-])(?:${REPO})?#(?!0+\b)\d{1,9}(?:\.\.\d{1,9})?(?!\w)`;
 const ISSUE_URL = new RegExp(
   String.raw`<?(?:https?://[^\s/]{1,250}|(?:www\.)?github\.com)/(${REPO})/(?:issues|pull)/(\d{1,9})\b(?:[/?#][\w/?#=&-]*)?>?`,
   "gi",
@@ -13,16 +13,21 @@ const NAMED = new RegExp(
   String.raw`\b(?:GH-(\d{1,9})|(?:issue|ticket|PR|pull request)(?:(?: ?#| no\.? ?| number | )(\d{1,9})|s (${NUMBERS})))\b(?!\.\d)`,
   "gi",
 );
+/** The rest of `#1, 2 and 3`. */
+const BARE_TAIL = /(?<=#\d{1,9})(?:(?:, |,? and | & )\d{1,9}){1,50}(?=[.;)]?$|[.;] )/g;
 const RANGE = /#(\d{1,9})(?:(?:[-–]|\.\.\.?)#?| (?:[-–]|\.\.\.?|to) #| thr(?:ough|u) #?)(\d{1,9})(?!\w)/g;
 const LONGEST_RANGE = 100;
 
 /** References in a row, such as `#1, #2 and #3`. */
-export const RUN = new RegExp(`${REF}(?:(?:[ ,&+]| / |and |or |also |plus |then ){1,6}${REF}){0,200}`, "g");
+export const RUN = new RegExp(
+  `${REF}(?:(?:[ ,&+|·•→]| / |as well as |and |or |also |plus |then ){1,6}${REF}){0,200}`,
+  "g",
+);
 export const STARTS_WITH_REF = new RegExp(`^${REF}`);
 
 /** A line of Markdown as bare words, with references in their one spelling and without what is struck out. */
 export function wordsOf(markdown: string): string {
-  let text = markdown;
+  let text = markdown.replace(/＃|&#35;/g, "#").replaceAll("：", ":");
   if (text.includes("`")) {
     // Code is an example, unless it is a reference and no more.
     text = text.replace(/(?<!`)(`+)(?!`)(.{1,2000}?)(?<!`)\1(?!`)/g, (_, __, span) =>
@@ -42,9 +47,11 @@ export function wordsOf(markdown: string): string {
   if (!/\d/.test(text)) return text.trim();
   return text
     .replace(ISSUE_URL, "$1#$2")
+    .replace(/\b(by|on)(?:#| # )(?=\d)/gi, "$1 #")
     .replace(NAMED, (_, gh, one, many) => (gh ?? one ?? many).replace(/\d+/g, "#$&"))
     .replace(/\[(#\d+)\]/g, "$1")
     .replace(/(?<=#\d{1,9})\/(?=#\d)/g, ", ")
+    .replace(BARE_TAIL, (numbers) => numbers.replace(/\d+/g, "#$&"))
     .replace(RANGE, "#$1..$2")
     .trim();
 }
@@ -54,6 +61,15 @@ function linkWords(_link: string, label: string, address: string): string {
   if (address.match(ISSUE_URL)) return address;
   const relative = /^(?:\.\.?\/)+(?:issues|pull)\/(\d+)$/.exec(address);
   return relative ? `#${relative[1]}` : `[${label}]`;
+}
+
+/** An entry that is only numbers, as in `[1, 2]`, or the name of a built-in issue's file, with a `#` before each. */
+export function numbered(entry: string): string {
+  const file = /^(\d{1,9})(?:-[\w-]+)?\.md$/.exec(entry);
+  if (file) return `#${file[1]}`;
+  return /^\[?[1-9]\d{0,8}(?:(?:, ?|,? and | )\d{1,9}){0,200}[\].]?$/.test(entry)
+    ? entry.replace(/\d+/g, "#$&")
+    : entry;
 }
 
 /** What a run names; null if it holds a range that is backwards or too long to be meant. */

@@ -5,18 +5,20 @@ import type { Block } from "./markdown.ts";
 import {
   BLOCKED_LINE,
   EXCEPT,
+  HINT,
   type Label,
   labelOf,
+  labelOfIntroduction,
   MAY_DECLARE,
   NONE,
   type Role,
   roleBetween,
   TICKET,
 } from "./phrases.ts";
-import { RUN, refsIn, STARTS_WITH_REF, wordsOf } from "./refs.ts";
+import { numbered, RUN, refsIn, STARTS_WITH_REF, wordsOf } from "./refs.ts";
 
-/** `unread`: declarations of a blocker that name no issue. */
-export type Relations = Record<Role, Ref[]> & { unread: string[] };
+/** `unread`: declarations of a blocker that name no issue. `doubted`: named beside words about waiting, in no known phrase. */
+export type Relations = Record<Role | "doubted", Ref[]> & { unread: string[] };
 
 /** The issue that the page belongs to. */
 export type Self = { number: number; github: string | null };
@@ -37,11 +39,15 @@ type Reader = { self: Self; found: Relations; scopes: Scope[] };
 
 /** Checkboxes, emoji, alert marks and outline numbers. */
 const ORNAMENT = /^(?:\[[ xX]\]|\[!\w+\]|:[a-z_]+:|\d+[.)] |[^\p{L}\p{N}#[("“‹?]){1,20}/u;
-const ASIDE = /(?<=#\d{1,9}) ?\((?!and |or |also |plus |not? |non|optional|soft|related|nice )[^()]{0,300}\)/gi;
+const ASIDE = /(?<=#\d{1,9}) ?\((?!and |or |also |plus |must |not? |non|optional|soft|related|nice )[^()]{0,300}\)/gi;
 const QUOTED = /(?<!\w)["“][^"“”]{0,200}(?:blocked|depends)[^"“”]{0,200}["”]/gi;
 
 export function readRelations(blocks: Block[], self: Self): Relations {
-  const reader: Reader = { self, found: { blocker: [], parent: [], lifted: [], other: [], unread: [] }, scopes: [] };
+  const reader: Reader = {
+    self,
+    found: { blocker: [], parent: [], lifted: [], other: [], doubted: [], unread: [] },
+    scopes: [],
+  };
   let columns: (Label | null)[] = [];
   for (const block of blocks) {
     if (block.kind === "rule") close(reader, () => true);
@@ -68,7 +74,10 @@ function isUnderlinedEntry({ text }: Block): boolean {
 
 /** A line that was only wrapped is joined to the one before. */
 function linesOf({ text }: Block): string[] {
-  return text.replace(/(?<=\b(?:by|on|and|not|longer|after|until|once)|#\d{1,9},)\n *(?=[#a-z])/g, " ").split("\n");
+  return text
+    .replace(/(?<=#\d{1,9})\n(?=#\d{1,9}$)/gm, ", ")
+    .replace(/(?<=\b(?:by|on|and|not|longer|after|until|once)|#\d{1,9},)\n *(?=[#a-z])/g, " ")
+    .split("\n");
 }
 
 function close({ scopes, found }: Reader, isOver: (scope: Scope) => boolean): void {
@@ -125,9 +134,10 @@ function readLine(reader: Reader, markdown: string, block: Block, item: boolean)
   if (!reader.scopes.length && !MAY_DECLARE.test(markdown)) return;
   const words = bare(markdown).replace(QUOTED, "‹quote›");
   const [, name = words, value = ""] = /^([^:#]{1,60}?) ?(?::| [—–→-] )(.*)$/.exec(words) ?? [];
-  const label = labelOf(name);
   const scope = reader.scopes.at(-1);
-  if (label && !value.trim()) {
+  const introduced = scope?.role === "blocker" ? null : labelOfIntroduction(words);
+  const label = labelOf(name) ?? introduced;
+  if (label && (label === introduced || !value.trim())) {
     if (/~|<(?:del|s)>/.test(markdown)) return;
     close(reader, ({ level, depth }) => level === null && depth >= block.depth);
     open(reader, label, null, block.depth);
@@ -138,7 +148,8 @@ function readLine(reader: Reader, markdown: string, block: Block, item: boolean)
   } else if (scope?.answered && !item && /^(?:\*\*[^*#]+\*\*:?|[\w ]{1,30}:)$/.test(markdown.trim())) {
     // A bold line or an unknown label stands for a heading.
     close(reader, () => true);
-  } else if (scope && scope.role !== "other") readInScope(reader, scope, words, markdown, item && block.depth <= scope.depth + 1);
+  } else if (scope && scope.role !== "other")
+    readInScope(reader, scope, words, markdown, item && block.depth <= scope.depth + 1);
   else {
     if (scope) scope.answered = true;
     readProse(reader, words, markdown);
@@ -148,7 +159,11 @@ function readLine(reader: Reader, markdown: string, block: Block, item: boolean)
 function readInScope(reader: Reader, scope: Scope, words: string, markdown: string, listed: boolean): void {
   const ticked = /^\[x\]/i.test(markdown);
   if (listed && words.endsWith(":") && !words.includes("#")) open(reader, scope, null, scope.depth + 1);
-  else if (listed || STARTS_WITH_REF.test(words) || (!scope.answered && (NONE.test(words) || /#\d/.test(words)))) {
+  else if (
+    listed ||
+    STARTS_WITH_REF.test(words) ||
+    (!scope.answered && (NONE.test(words) || /#\d/.test(numbered(words))))
+  ) {
     if (!(ticked || /~~/.test(markdown)) || /#\d/.test(words)) readEntry(reader, words, scope);
     scope.answered ||= words !== "" || listed;
   } else {
@@ -163,8 +178,7 @@ function isUnread(words: string, { role, loose }: Label): boolean {
 
 /** The value of a label, or one entry under it. */
 function readEntry(reader: Reader, entry: string, label: Label): void {
-  const numbers = /^\d{1,9}(?:(?:, ?|,? and | )\d{1,9}){0,200}\.?$/.test(entry) && !label.loose;
-  const words = numbers ? entry.replace(/\d+/g, "#$&") : entry;
+  const words = label.loose ? entry : numbered(entry);
   const rest = readRuns(reader, words, label.role);
   const unnamed =
     rest === null ? words : /^(?:,? (?:and|\+|plus) (?=the |an? |[A-Z])|, (?=[A-Z]+-\d))([^.;]*)/.exec(rest)?.[1];
@@ -205,7 +219,8 @@ function readRuns({ self, found }: Reader, line: string, given: Role | null): st
     }
     // In prose a role carries on only along a list, as in "needs #1 for the schema and #2 for the API".
     if (!given && !/(?:[;,]| and) $|\($/.test(lead)) inherited = null;
-    const stated = roleBetween(lead, words.slice(from, from + 80));
+    const tail = words.slice(from, from + 80);
+    const stated = roleBetween(lead, tail);
     const ofAnother =
       previous &&
       previous !== `#${self.number}` &&
@@ -213,9 +228,10 @@ function readRuns({ self, found }: Reader, line: string, given: Role | null): st
     const excepted = none && EXCEPT.test(lead) && !/^ \w/.test(words.slice(from, from + 2));
     const role = ofAnother ? "other" : (stated ?? (excepted ? given : inherited));
     [inherited, previous] = [role, run];
-    if (!role) continue;
-    const refs = found[role].length < 10_000 ? refsIn(run, self.github) : [];
-    if (refs) found[role].push(...refs.filter((ref) => given || ref !== self.number));
+    if (!role && (none || !HINT.test(`${lead.split(". ").at(-1)} ${tail.split(". ", 1)}`))) continue;
+    const list = found[role ?? "doubted"];
+    const refs = list.length < 10_000 ? refsIn(run, self.github) : [];
+    if (refs) list.push(...refs.filter((ref) => given || ref !== self.number));
     else if (role === "blocker") found.unread.push(words);
   }
   return previous ? words.slice(from) : null;
