@@ -11,7 +11,7 @@ import { bareRepo, git, pushFiles, scratch, writeFiles } from "./rig/scratch.ts"
 const labels = { ready: "ready-for-agent", review: "in-review", human: "ready-for-human" };
 
 /** Issue 1, and change request 1 for it from `afk/1`. With `checkout`, the remote is an ordinary clone on `main`. */
-async function opened({ checkout = false } = {}) {
+async function opened({ checkout = false, ...settings } = {}) {
   const bare = bareRepo();
   const head = pushFiles(bare, "afk/1", { "a.txt": "a\n" }, { message: "Add a" });
   const clone = scratch();
@@ -19,7 +19,16 @@ async function opened({ checkout = false } = {}) {
   git(clone, "branch", "afk/1", head);
   const home = homeAt(scratch());
   const remote = checkout ? clone : bare;
-  const source = { name: "notes", github: null, git: remote, api_url: null, token_env: null, trusted: [], labels };
+  const source = {
+    name: "notes",
+    github: null,
+    git: remote,
+    api_url: null,
+    token_env: null,
+    trusted: [],
+    labels,
+    ...settings,
+  };
   const tracker = builtinTracker(home, source);
   const open = (head, base, body) => tracker.openPull({ head, base, title: "Add a", body, draft: false });
   await tracker.createIssue("Add a", "", { key: "1", again: false });
@@ -157,4 +166,33 @@ test("a checked-out base moves forward only when that loses nothing", async () =
   await merge(1);
   expect(readFileSync(join(clone, "a.txt"), "utf8")).toBe("a\n");
   expect(git(clone, "status", "--porcelain")).toBe("M README.md\n?? mine.txt");
+});
+
+test.each(["merge", "squash", "rebase"])("a %s into a checked-out base keeps its owner's work", async (method) => {
+  const { clone, merge, stateOf } = await opened({ checkout: true });
+  git(clone, "commit", "--allow-empty", "-m", "Not pushed");
+  writeFiles(clone, { "staged.txt": "s\n", "README.md": "unsaved\n", "new.txt": "n\n" });
+  git(clone, "add", "staged.txt");
+  const { change } = await merge(1, method);
+  expect(git(clone, "rev-parse", "HEAD")).toBe(change.mergeCommit);
+  expect(git(clone, "log", "--format=%s")).toContain("Not pushed");
+  expect(git(clone, "status", "--porcelain")).toBe("M README.md\nA  staged.txt\n?? new.txt");
+  expect([readFileSync(join(clone, "a.txt"), "utf8"), await stateOf(1)]).toEqual(["a\n", "completed"]);
+});
+
+test("a merge into base_branch closes its issue while the clone is on another branch", async () => {
+  const { clone, merge, stateOf } = await opened({ checkout: true, base_branch: "main" });
+  git(clone, "switch", "-c", "mine");
+  await merge(1);
+  expect([git(clone, "show", "main:a.txt"), git(clone, "status", "-sb")]).toEqual(["a", "## mine"]);
+  expect(await stateOf(1)).toBe("completed");
+});
+
+test("a base that its owner is rebasing stays where it is", async () => {
+  const { clone, merge, watch } = await opened({ checkout: true });
+  git(clone, "commit", "--allow-empty", "-m", "Mine");
+  const before = git(clone, "rev-parse", "main");
+  expect(() => git(clone, "rebase", "--exec", "false", "HEAD~")).toThrow("execution failed");
+  await expect(merge(1)).rejects.toThrow(/checked out/);
+  expect([git(clone, "rev-parse", "main"), (await watch(1)).state]).toEqual([before, "open"]);
 });

@@ -1,6 +1,6 @@
 import type { Home } from "../../host/home.ts";
 import { messageOf, Rejected } from "../../rules/errors.ts";
-import type { Source } from "../../rules/settings.ts";
+import type { RepoSettings, Source } from "../../rules/settings.ts";
 import { iso } from "../../rules/time.ts";
 import type { NewPull, Once } from "../tracker.ts";
 import { type ChangeRequest, closedBy, parseChange, suffixOf } from "./change-file.ts";
@@ -12,7 +12,7 @@ import { load, type Slot, shelfOf } from "./shelf.ts";
 export type Changes = ReturnType<typeof changesOf>;
 
 /** The change requests' files. What the remote says about them is in `sync.ts`. */
-export function changesOf(home: Home, source: Source) {
+export function changesOf(home: Home, source: Source & Partial<Pick<RepoSettings, "base_branch">>) {
   const shelf = shelfOf(home, source.name, "changes");
   const read = (slot: Slot): ChangeRequest => parseChange(slot, load(slot));
 
@@ -85,7 +85,9 @@ export function changesOf(home: Home, source: Source) {
         if (child.state === "open" && child.base === change.branch) await retarget(child.number, change.base);
       }
       const issues = issuesOf(home, source);
-      for (const issue of change.base === defaultBranch ? closedBy(change) : []) {
+      // In an ordinary clone the default branch is whichever its owner has checked out.
+      const delivers = change.base === defaultBranch || change.base === source.base_branch;
+      for (const issue of delivers ? closedBy(change) : []) {
         await issues.close(issue).catch((error) => {
           if (!(error instanceof Rejected)) throw error;
         });
