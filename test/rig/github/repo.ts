@@ -135,7 +135,7 @@ export class Repo extends Issues {
     const clone = scratch();
     git(clone, "clone", "-q", "--shared", this.bare, ".");
     git(clone, "rebase", "-q", "--force-rebase", onto, sha);
-    git(clone, "push", "-q", "--force", "origin", "HEAD:refs/rebased");
+    git(clone, "push", "-q", "--force", "origin", "HEAD:refs/rig/rebased");
     return git(clone, "rev-parse", "HEAD");
   }
 

@@ -58,7 +58,7 @@ export function jobOf({ id, name, conclusion }: Run): Job {
   return { id, name, result: conclusion };
 }
 
-/** For fine-grained tokens, which may not read check runs. A failed workflow is given as its failed jobs. */
+/** Open even to tokens that may not read check runs. A failed workflow is given as its failed jobs. */
 export async function actionsJobs(client: Client, sha: string): Promise<Job[]> {
   const runs = await list(client, `${client.path}/actions/runs?head_sha=${sha}`, (body: { workflow_runs: Run[] }) =>
     body.workflow_runs.map((run) => ({ ...jobOf(run), key: `${run.workflow_id} ${run.event}` })),

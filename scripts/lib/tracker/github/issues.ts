@@ -156,14 +156,14 @@ export async function issuesLabelled(client: Client): Promise<Issue[]> {
   const args = "states: OPEN, labels: [$ready]";
   let after: string | null = null;
   do {
-    const { data, errors, facts }: RepoAnswer<{ issues: Connection<Node> }> = await queryIssues(
+    const answer: RepoAnswer<{ issues: Connection<Node> }> = await queryIssues(
       client,
       page({ on: "Repository", field: "issues", args, select: "...issue" }, 100, "$after"),
       { after },
     );
-    requireReadable(client, errors);
-    const { nodes, pageInfo } = data.issues;
-    issues.push(...(await issuesOf(client, nodes, facts.id)));
+    requireReadable(client, answer.errors);
+    const { nodes, pageInfo } = answer.data.issues;
+    issues.push(...(await issuesOf(client, nodes, answer.facts.id)));
     after = pageInfo.hasNextPage ? pageInfo.endCursor : null;
   } while (after);
   return issues;

@@ -39,19 +39,24 @@ async function logOf(client: Client, id: number): Promise<string | null> {
   return log?.replace(/^\d{4}-\d\d-\d\dT[\d:.]+Z /gm, "") ?? null;
 }
 
-async function checkRuns(client: Client, sha: string): Promise<Reported[]> {
-  try {
-    return await list(client, `${client.path}/commits/${sha}/check-runs`, (body: { check_runs: CheckRun[] }) =>
-      body.check_runs.map((run) => ({
-        ...jobOf(run),
-        said: lines(run.output.title, run.output.summary, run.output.text),
-        hasLog: run.app?.slug === "github-actions",
-      })),
-    );
-  } catch (error) {
-    if (!hasStatus(error, 403)) throw error;
-    return (await actionsJobs(client, sha)).map((job) => ({ ...job, said: "", hasLog: true }));
-  }
+/** A token may be refused one of the two lists, and a server may have no Actions. */
+function unlessRefused(error: unknown): null {
+  if (hasStatus(error, 403, 404)) return null;
+  throw error;
+}
+
+/** Actions' own list is preferred for its jobs, since only it tells which runs a later one replaced. */
+async function runs(client: Client, sha: string): Promise<Reported[]> {
+  const checks = list(client, `${client.path}/commits/${sha}/check-runs`, (body: { check_runs: CheckRun[] }) =>
+    body.check_runs.map((run) => ({
+      ...jobOf(run),
+      said: lines(run.output.title, run.output.summary, run.output.text),
+      hasLog: run.app?.slug === "github-actions",
+    })),
+  );
+  const [jobs, all] = await Promise.all([actionsJobs(client, sha).catch(unlessRefused), checks.catch(unlessRefused)]);
+  if (!jobs) return checks;
+  return [...jobs.map((job) => ({ ...job, said: "", hasLog: true })), ...(all ?? []).filter(({ hasLog }) => !hasLog)];
 }
 
 function statuses(client: Client, sha: string): Promise<Reported[]> {
@@ -67,7 +72,7 @@ function statuses(client: Client, sha: string): Promise<Reported[]> {
 }
 
 export async function failingLogs(client: Client, sha: string): Promise<{ name: string; tail: string }[]> {
-  const failed = (await Promise.all([checkRuns(client, sha), statuses(client, sha)])).flat().filter(hasFailed);
+  const failed = (await Promise.all([runs(client, sha), statuses(client, sha)])).flat().filter(hasFailed);
   return Promise.all(
     failed.map(async ({ id, name, said, hasLog }) => ({ name, tail: (hasLog && (await logOf(client, id))) || said })),
   );
