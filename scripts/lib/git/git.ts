@@ -1,4 +1,4 @@
-import { type ExecOptions, type ExecResult, exec } from "../host/exec.ts";
+import { type Env, type ExecOptions, type ExecResult, exec } from "../host/exec.ts";
 import { Failure } from "../rules/errors.ts";
 
 export type GitOptions = Pick<ExecOptions, "stdin" | "into" | "timeout" | "env">;
@@ -33,7 +33,7 @@ export function gitThrough(place: string, attempt: Git["attempt"]): Git {
 }
 
 /** Git in a repository that no agent has touched. Hooks are off: the user's global ones are not meant for afk. */
-export function gitIn(folder: string): Git {
+export function gitIn(folder: string, env: Env = {}): Git {
   return gitThrough(folder, (args, options) =>
     exec(["git", "-C", folder, "-c", "core.hooksPath=/dev/null", ...args], {
       ...options,
@@ -43,6 +43,7 @@ export function gitIn(folder: string): Git {
         GIT_WORK_TREE: undefined,
         GIT_INDEX_FILE: undefined,
         ...GIT_ENV,
+        ...env,
         ...options?.env,
       },
     }),

@@ -36,10 +36,16 @@ export async function remoteHeads(remote: Remote): Promise<RemoteHeads> {
   return { defaultBranch: listing.match(/^ref: refs\/heads\/(.+)\tHEAD$/m)?.[1] ?? null, tips: new Map(tips) };
 }
 
-/** The bare repository that holds a repo's claims and saved work. Git with a credential runs nowhere else. */
-export function openMirror(home: Home, name: string) {
+/**
+ * The bare repository that holds a repo's claims and saved work. Git with a credential runs nowhere else.
+ * With `scratch`, new objects go to that folder, so that trial merges leave no trace.
+ */
+export function openMirror(home: Home, name: string, scratch?: string) {
   const path = home.mirror(name);
-  const git: Git = gitIn(path);
+  const git: Git = gitIn(
+    path,
+    scratch ? { GIT_OBJECT_DIRECTORY: scratch, GIT_ALTERNATE_OBJECT_DIRECTORIES: join(path, "objects") } : {},
+  );
 
   async function create(): Promise<void> {
     const draft = `${path}.new`;

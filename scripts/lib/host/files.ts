@@ -2,11 +2,13 @@ import {
   closeSync,
   constants,
   fstatSync,
+  lstatSync,
   mkdirSync,
   openSync,
   readdirSync,
   readFileSync,
   readSync,
+  realpathSync,
   renameSync,
   writeFileSync,
 } from "node:fs";
@@ -73,4 +75,11 @@ export function readPart(path: string, bytes: number, from: "start" | "end"): st
   } finally {
     closeSync(fd);
   }
+}
+
+/** Whether a folder lies within `root`, or would once it is made, with every symlink followed. */
+export function isInside(folder: string, root: string): boolean {
+  const real = ifPresent(() => realpathSync(folder));
+  if (real !== null) return `${real}/`.startsWith(`${realpathSync(root)}/`);
+  return !lstatSync(folder, { throwIfNoEntry: false }) && isInside(dirname(folder), root);
 }

@@ -7,6 +7,7 @@ import { DAY, MINUTE } from "./time.ts";
 
 export type Request = {
   kind: Kind;
+  by: Row["started_by"];
   branch?: string;
   /** The run's own spend cap: 0 with no agent, null for none. */
   maxUsd: number | null;
@@ -31,6 +32,9 @@ const SMALLEST_CAP = 0.01;
 
 /** These holds are about agents, so a run that needs none passes them. */
 const AGENT_HOLDS: HoldCause[] = ["usage", "login", "credit", "outage", "denied", "model"];
+
+/** Every launch checks for these itself, and a person who starts a run has usually just mended the cause. */
+const CHECKED_AT_LAUNCH: HoldCause[] = ["launch", "disk"];
 
 function spentInLastDay(state: State, now: number): [number, number][] {
   return state.spend.filter(([minute]) => minute * MINUTE + DAY > now);
@@ -74,10 +78,14 @@ export function admit(scene: Scene, request: Request): Admission {
   const { state, repo, now } = scene;
   const { attended } = KINDS[request.kind];
   const { paused } = repoState(state, repo.name);
-  if (paused && !attended) return { refusal: `${repo.name} is paused: ${paused}. Next: afk reset ${repo.name}` };
+  // A pause stops agents. A person may still gate and publish what is there.
+  const isFree = attended || (request.by === "person" && request.maxUsd === 0);
+  if (paused && !isFree) return { refusal: `${repo.name} is paused: ${paused}. Next: afk reset ${repo.name}` };
 
   // The spend hold is only for show: the sum below is taken afresh, so a raised cap counts at once.
-  const passed = ["spend", ...(request.despite ?? []), ...(request.maxUsd === 0 ? AGENT_HOLDS : [])];
+  const passed = ["spend", ...(request.despite ?? [])];
+  if (request.maxUsd === 0) passed.push(...AGENT_HOLDS);
+  if (request.by === "person") passed.push(...CHECKED_AT_LAUNCH);
   const hold = holdsOn(state, now, repo.name).find(({ cause }) => !passed.includes(cause));
   if (hold && !attended) return { refusal: `${describeHold(hold)}. Next: wait, or afk reset ${repo.name}` };
 

@@ -1,6 +1,6 @@
 /** Why the host or a repo cannot work now. None of these is an issue's fault. */
 export type HoldCause =
-  "usage" | "login" | "credit" | "outage" | "denied" | "model" | "disk" | "spend" | "base" | "launch";
+  "usage" | "login" | "credit" | "outage" | "denied" | "model" | "disk" | "spend" | "rate" | "base" | "launch";
 
 /** `until` is epoch milliseconds, where the cause names a time; otherwise the engine backs off. */
 export type Obstacle = { cause: HoldCause; reason: string; until?: number };

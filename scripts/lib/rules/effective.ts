@@ -19,3 +19,8 @@ export function gateOf(settings: RepoSettings, lines: IssueLines = {}): Row["gat
   if (lines.verify) return "issue";
   return settings.verify_cmd ? "repo" : "none";
 }
+
+/** An issue that a person named, or that has a gate of its own, may be the very one that mends a red base. */
+export function mayMendBase(named: number[] | undefined, lines: IssueLines = {}): boolean {
+  return Boolean(named || lines.verify);
+}

@@ -33,3 +33,11 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | null)?.code;
 }
+
+/** For `catch`: a definite no becomes this value, and an unknown result still throws. */
+export function rejectedAs<T>(value: T): (error: unknown) => T {
+  return (error) => {
+    if (error instanceof Rejected) return value;
+    throw error;
+  };
+}

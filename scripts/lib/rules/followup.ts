@@ -1,7 +1,18 @@
 import type { WatchedPull } from "./issue.ts";
 import type { FixCause, RepoSettings } from "./settings.ts";
 import { asStack, type Footing, footingOf, parentsFirst, stackKey, whyUnfit } from "./stacks.ts";
-import { activeOn, type Ci, type Claim, hasOpenPull, type OpenClaim, type Pull, type RepoState, repoState, type Sighting, type State } from "./state.ts";
+import {
+  activeOn,
+  type Ci,
+  type Claim,
+  hasOpenPull,
+  type OpenClaim,
+  type Pull,
+  type RepoState,
+  repoState,
+  type Sighting,
+  type State,
+} from "./state.ts";
 import { iso, MINUTE } from "./time.ts";
 
 /** Checks take a moment to register, and the tracker a moment to show a push. */
@@ -17,7 +28,13 @@ function ciOf(before: Pull, seen: WatchedPull, waited: number, settings: RepoSet
 }
 
 /** What to record of a watched pull request; null when nothing changed, or the tracker still shows the old head. */
-export function sight(before: Pull, seen: WatchedPull, landed: boolean, settings: RepoSettings, now: number): Sighting | null {
+export function sight(
+  before: Pull,
+  seen: WatchedPull,
+  landed: boolean,
+  settings: RepoSettings,
+  now: number,
+): Sighting | null {
   if (seen.state === "open" && seen.head === before.replaced && now - Date.parse(before.since) < GRACE) return null;
   const sameHead = seen.head === before.head;
   const since = sameHead ? before.since : iso(now);
@@ -60,7 +77,8 @@ export type Fix = {
 /** The green pull requests that this one clashed with in the last integration, and should be stacked on. */
 function clashesOf(repo: RepoState, claim: OpenClaim): number[] {
   const result = repo.integration?.result;
-  if (whyUnfit(claim) || !result?.tried.some(({ issue, head }) => issue === claim.issue && head === claim.pr.head)) return [];
+  if (whyUnfit(claim) || !result?.tried.some(({ issue, head }) => issue === claim.issue && head === claim.pr.head))
+    return [];
   return result.clashes.flatMap(({ earlier, later }) => {
     const other = later === claim.issue && earlier !== null ? repo.claims[earlier] : undefined;
     return other && hasOpenPull(other) && !whyUnfit(other) ? [other.issue] : [];
@@ -89,13 +107,16 @@ function fixFor(repo: RepoState, claim: OpenClaim, settings: RepoSettings): Fix 
   const triggers: Trigger[] = [
     ...pr.asks.map((id) => ({ key: `ask:${id}`, cause: "ask" as const })),
     ...troublesOf(claim).filter(({ cause }) => allowed.includes(cause) && !(cause === "conflict" && footing.stuck)),
-    ...(moved ? [{ key: clashes.length ? `clash:${pr.head}` : `restack:${pr.head}:${wanted}`, cause: "restack" as const }] : []),
+    ...(moved
+      ? [{ key: clashes.length ? `clash:${pr.head}` : `restack:${pr.head}:${wanted}`, cause: "restack" as const }]
+      : []),
   ].filter(isNew);
   if (triggers.length === 0) return null;
 
   const isMove = ({ cause }: Trigger): boolean => cause === "restack" || cause === "conflict";
   // A person who asks for a fix on a conflicting branch needs the conflict out of the way too.
-  const moves = triggers.some(isMove) || (pr.conflicting && !footing.stuck && triggers.some(({ cause }) => cause === "ask"));
+  const moves =
+    triggers.some(isMove) || (pr.conflicting && !footing.stuck && triggers.some(({ cause }) => cause === "ask"));
   const agent = triggers.every(isMove) ? (mends ? "if needed" : "never") : "always";
   return { claim, triggers, onto: moves ? footing : null, agent };
 }
@@ -109,7 +130,12 @@ export function fixesDue(state: State, settings: RepoSettings): (Fix & { waits: 
   const isBusy = (issue: number): boolean => Boolean(fixes.get(issue) || activeOn(state, settings.name, issue));
   return open.flatMap((claim) => {
     const fix = fixes.get(claim.issue);
-    const { parents } = fix?.onto ?? footingOf(repo, claim.pr.stack.map(({ issue }) => issue));
+    const { parents } =
+      fix?.onto ??
+      footingOf(
+        repo,
+        claim.pr.stack.map(({ issue }) => issue),
+      );
     const waits = parents.some(({ issue }) => unsettled.has(issue) || isBusy(issue));
     if (waits) unsettled.add(claim.issue);
     return fix && !activeOn(state, settings.name, claim.issue) ? [{ ...fix, waits }] : [];

@@ -119,12 +119,16 @@ export type Row = {
   label_id?: string;
   /** What a fix or an integration acts on, so that each is acted on once. */
   triggers?: string[];
+  /** It went on in the worktree of the run that it continues. */
+  resumed?: boolean;
   /** A fix that counts towards `max_fixes`. */
   unasked?: boolean;
   /** The branch's history from `start_sha` is afk's alone, with no merge, so it may be rebased. */
   linear?: boolean;
   /** Written before the push, so that a later reap knows to look before it repeats anything. */
   pushed_sha?: string;
+  /** What an earlier run of this claim pushed, which this one may replace. */
+  lease?: string;
   /** Of a deferred run: what its continuation gets, and whether this one spent anything. */
   left?: { ms: number; usd: number | null; spent: boolean };
   held_by?: Obstacle["cause"];
@@ -146,4 +150,9 @@ export function hasEnded(row: Row): row is EndedRow {
 /** `web #48`, `web #48 fix`, `web integration`. */
 export function nameOf(row: Pick<Row, "repo" | "issue" | "kind">): string {
   return [row.repo, row.issue && `#${row.issue}`, !KINDS[row.kind].claims && row.kind].filter(Boolean).join(" ");
+}
+
+/** A run's id also names its worktree, which Docker and databases take as a name of their own. */
+export function idPrefix(repo: string, issue: number | null): string {
+  return [repo.toLowerCase().replace(/[^a-z0-9]+/g, "-"), issue].filter(Boolean).join("-");
 }

@@ -31,6 +31,15 @@ export type Choice = {
   relabelled: boolean;
 };
 
+export const UNDECIDED: Omit<Choice, "ticket"> = {
+  state: "waiting",
+  reason: null,
+  footing: null,
+  after: [],
+  underway: false,
+  relabelled: false,
+};
+
 export function isRelabelled(claim: Claim, { issue, untrusted }: Ticket): boolean {
   if (!isParked(claim) || untrusted || !issue.labelled || issue.labelled.id === claim.row.label_id) return false;
   // Trackers round their times down to the second.
@@ -46,22 +55,30 @@ const UNDELIVERED: Partial<Record<RefState, string>> = {
 type Lookups = { world: World; repo: RepoState; listed: Set<number>; running: Set<number | null>; specs: Set<number> };
 
 /** A blocker is delivered, or has a claim to look at, or is still to come; otherwise this says why it stands in the way. */
-function readBlocker({ world, repo, listed, running }: Lookups, ref: Ref): "delivered" | "claimed" | "coming" | { why: string } {
-  if (typeof ref === "string") return { why: `its blocker ${ref} is in another repo. Next: remove it once it is delivered` };
+function readBlocker(
+  { world, repo, listed, running }: Lookups,
+  ref: Ref,
+): "delivered" | "claimed" | "coming" | { why: string } {
+  if (typeof ref === "string")
+    return { why: `its blocker ${ref} is in another repo. Next: remove it once it is delivered` };
   const state = listed.has(ref) ? "open" : world.states.get(ref);
   const claim = repo.claims[ref];
   if (claim?.pr?.landed || state === "completed" || state === "merged") return "delivered";
   if (state === undefined) return { why: `the state of its blocker #${ref} could not be read` };
-  if (UNDELIVERED[state]) return { why: `its blocker #${ref} ${UNDELIVERED[state]}. Next: remove it from the blockers` };
+  if (UNDELIVERED[state])
+    return { why: `its blocker #${ref} ${UNDELIVERED[state]}. Next: remove it from the blockers` };
   if (running.has(ref) || world.unsettled.has(ref) || (claim && isDeferred(claim))) return "coming";
   if (claim && !claim.releasing) return "claimed";
-  return listed.has(ref) ? "coming" : { why: `its blocker #${ref} is open and not labelled ${world.settings.labels.ready}` };
+  return listed.has(ref)
+    ? "coming"
+    : { why: `its blocker #${ref} is open and not labelled ${world.settings.labels.ready}` };
 }
 
 function weighBlockers(lookups: Lookups, ticket: Ticket): Partial<Choice> {
   const { settings } = lookups.world;
   const readings = ticket.blockers.map((ref) => ({ ref, reading: readBlocker(lookups, ref) }));
-  const those = (kind: string): number[] => readings.filter(({ reading }) => reading === kind).map(({ ref }) => ref as number);
+  const those = (kind: string): number[] =>
+    readings.filter(({ reading }) => reading === kind).map(({ ref }) => ref as number);
   const after = those("coming");
   for (const { reading } of readings) if (typeof reading === "object") return { reason: reading.why, after };
 
@@ -70,7 +87,8 @@ function weighBlockers(lookups: Lookups, ticket: Ticket): Partial<Choice> {
   const unfit = footing.stuck ?? footing.parents.map(whyUnfit).find(Boolean);
   if (unfit) return { reason: `it is blocked: ${unfit}`, after };
   const unmerged = [...after, ...footing.parents.map(({ issue }) => issue)];
-  if (!settings.stack && unmerged.length) return { reason: `it waits for ${numbers(unmerged)} to merge (stack: false)`, after };
+  if (!settings.stack && unmerged.length)
+    return { reason: `it waits for ${numbers(unmerged)} to merge (stack: false)`, after };
   if (after.length) return { reason: `it waits for ${numbers(after)}`, after, underway: true };
   return { state: "ready", footing, underway: true };
 }
@@ -92,7 +110,8 @@ function choose(lookups: Lookups, ticket: Ticket): Partial<Choice> {
   if (claim?.releasing) return { reason: "its last claim is being released", underway: true };
   if (isOwed(world.state, name, number)) return skip("its last run has ended, and the tracker is yet to be told");
   if (claim && isRelabelled(claim, ticket)) return { ...weighBlockers(lookups, ticket), relabelled: true };
-  if (claim && isParked(claim)) return skip(`it is parked (${claim.pr ? "pull request closed" : claim.row.outcome}). ${requeue}`);
+  if (claim && isParked(claim))
+    return skip(`it is parked (${claim.pr ? "pull request closed" : claim.row.outcome}). ${requeue}`);
   if (claim) return skip(`its pull request is ${claim.pr?.state}: ${claim.pr?.url}`, claim.pr?.state === "open");
 
   if (problem) return { reason: problem };
@@ -100,7 +119,8 @@ function choose(lookups: Lookups, ticket: Ticket): Partial<Choice> {
   if (ticket.untrusted) return { reason: ticket.untrusted };
   const branch = renderBranch(branch_pattern, number);
   if (world.branches?.local.has(branch)) return skip(`it is claimed: ${branch} exists. ${requeue}`);
-  if (world.branches?.remote.has(branch)) return skip(`it is claimed: ${branch} exists on the remote. Next: delete or rename that branch`);
+  if (world.branches?.remote.has(branch))
+    return skip(`it is claimed: ${branch} exists on the remote. Next: delete or rename that branch`);
   if (ticket.unreadable) return { reason: ticket.unreadable };
   const choice = weighBlockers(lookups, ticket);
   return choice.state === "ready" && !world.branches ? { reason: "the remote's branches could not be read" } : choice;
@@ -118,6 +138,7 @@ export function select(world: World): Choice[] {
     // A stranger's issue must not be able to turn someone else's into a spec.
     specs: new Set([...repo.specs, ...tickets.flatMap((ticket) => (ticket.untrusted ? [] : ticket.parents))]),
   };
-  const waiting = { state: "waiting" as const, reason: null, footing: null, after: [], underway: false, relabelled: false };
-  return tickets.toSorted((a, b) => a.issue.number - b.issue.number).map((ticket) => ({ ticket, ...waiting, ...choose(lookups, ticket) }));
+  return tickets
+    .toSorted((a, b) => a.issue.number - b.issue.number)
+    .map((ticket) => ({ ticket, ...UNDECIDED, ...choose(lookups, ticket) }));
 }

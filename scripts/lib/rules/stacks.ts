@@ -13,7 +13,8 @@ function whyStuck(claim: Claim): string {
   const name = `#${claim.issue}`;
   if (claim.releasing) return `${name} is being requeued`;
   if (isDeferred(claim)) return `${name} is deferred`;
-  if (claim.pr?.state === "merged") return `${name} was merged into ${claim.pr.base}, and has not reached ${claim.row.base_branch}`;
+  if (claim.pr?.state === "merged")
+    return `${name} was merged into ${claim.pr.base}, and has not reached ${claim.row.base_branch}`;
   return `${name} is parked (${claim.pr ? "its pull request was closed" : claim.row.outcome})`;
 }
 
@@ -59,7 +60,10 @@ export function whyUnfit({ issue, pr }: OpenClaim): string | null {
 /** The runs and open pull requests that build on this claim, by name. It must outlive them. */
 export function dependantsOf(repo: RepoState, active: Row[], claim: Claim): string[] {
   const builds = (stack: Parent[]): boolean => stack.some(({ issue }) => issue === claim.issue);
-  const claims = Object.values(repo.claims).filter((other) => (hasOpenPull(other) || isDeferred(other)) && builds(stackOf(other)));
+  const isCarried = ({ pr }: Claim): boolean => pr?.state === "merged" && !pr.landed && pr.base === claim.row.branch;
+  const claims = Object.values(repo.claims).filter(
+    (other) => isCarried(other) || ((hasOpenPull(other) || isDeferred(other)) && builds(stackOf(other))),
+  );
   return [...claims.map((other) => other.row), ...active.filter((row) => builds(row.stack))].map(nameOf);
 }
 
@@ -69,7 +73,10 @@ export function parentsFirst(repo: RepoState): OpenClaim[] {
   const visit = (claim: OpenClaim): OpenClaim[] => {
     if (seen.has(claim.issue)) return [];
     seen.add(claim.issue);
-    const { parents } = footingOf(repo, claim.pr.stack.map(({ issue }) => issue));
+    const { parents } = footingOf(
+      repo,
+      claim.pr.stack.map(({ issue }) => issue),
+    );
     return [...parents.flatMap(visit), claim];
   };
   return Object.values(repo.claims).filter(hasOpenPull).flatMap(visit);

@@ -71,7 +71,10 @@ export function overlapWarnings(choices: Choice[], forecasts: Map<number, Foreca
   const warnings = new Map<number, string[]>();
   for (const { path, issues } of namers.values()) {
     for (const issue of issues.length > 1 ? issues : []) {
-      const others = issues.slice(0, 4).filter((other) => other !== issue).slice(0, 3);
+      const others = issues
+        .slice(0, 4)
+        .filter((other) => other !== issue)
+        .slice(0, 3);
       const more = issues.length - 1 - others.length;
       const warning = `${path} is also named by ${numbers(others)}${more ? ` and ${more} more` : ""} in the same wave`;
       warnings.set(issue, [...(warnings.get(issue) ?? []), warning]);

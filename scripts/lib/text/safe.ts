@@ -113,7 +113,7 @@ export function cellsOf(row: string): string[] {
 }
 
 /** What acts even from inside code: markers are sought in the raw text, and a PR's body can become a commit message. */
-function disarmed(text: string): string {
+export function disarmed(text: string): string {
   return text.replace(MAY_CLOSE, "$& issue").replace(/<(?=!--\s*afk)/gi, `<${GAP}`);
 }
 

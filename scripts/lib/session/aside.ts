@@ -1,0 +1,37 @@
+/** Hides the ignored files that an agent made from the gate: they are not in the commit, so it must pass without them. */
+import { existsSync, lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { placesOf } from "../git/checkout.ts";
+import { isInside, readJson, writeJson } from "../host/files.ts";
+import type { Run } from "./run.ts";
+
+/** Notes which ignored files are the setup's, before the first agent comes. */
+export async function noteFurniture(run: Run): Promise<void> {
+  if (existsSync(run.first.furniture)) return;
+  writeJson(run.first.furniture, (await run.tree.status()).ignored);
+}
+
+export function setAside({ row: { worktree }, first }: Run, ignored: string[]): string[] {
+  const furniture = new Set(readJson<string[]>(first.furniture) ?? ignored);
+  const paths = ignored
+    .filter((path) => !furniture.has(path))
+    .map((path) => path.replace(/\/$/, ""))
+    .filter((path) => isInside(dirname(join(worktree, path)), worktree));
+  const { aside } = placesOf(worktree);
+  if (paths.length > 0) writeJson(join(aside, "paths.json"), paths);
+  for (const [at, path] of paths.entries()) renameSync(join(worktree, path), join(aside, `${at}`));
+  return paths;
+}
+
+/** Where the gate has made the same file again, the gate's stays. */
+export function putBack({ row: { worktree } }: Run): void {
+  const { aside } = placesOf(worktree);
+  const isThere = (path: string): boolean => Boolean(lstatSync(path, { throwIfNoEntry: false }));
+  for (const [at, path] of (readJson<string[]>(join(aside, "paths.json")) ?? []).entries()) {
+    const [from, to] = [join(aside, `${at}`), join(worktree, path)];
+    if (!isThere(from) || !isInside(dirname(to), worktree) || isThere(to)) continue;
+    mkdirSync(dirname(to), { recursive: true });
+    renameSync(from, to);
+  }
+  rmSync(aside, { recursive: true, force: true });
+}
