@@ -1,6 +1,8 @@
-import { type Engine, openEngine, repoNamed } from "../engine/engine.ts";
+import type { Command } from "commander";
+import { type Engine, type Fault, openEngine, repoNamed } from "../engine/engine.ts";
 import { UsageError } from "../rules/errors.ts";
-import type { RepoSettings } from "../rules/settings.ts";
+import { EFFORTS, type Effort, type RepoSettings } from "../rules/settings.ts";
+import { isModelName } from "../rules/values.ts";
 import { plain } from "../text/safe.ts";
 
 /** Titles and agents' words pass through here, so nothing printed can drive the terminal. */
@@ -26,4 +28,41 @@ export function parseNumber(text: string): number {
 export async function openRepo(name: string): Promise<{ engine: Engine; repo: RepoSettings }> {
   const engine = await openEngine();
   return { engine, repo: repoNamed(engine, name) };
+}
+
+/** The repo that is named, or all. Throws when that leaves none to work on. */
+export function reposNamed(engine: Engine, name?: string): RepoSettings[] {
+  if (name !== undefined) return [repoNamed(engine, name)];
+  const { repos, problems } = engine.config;
+  if (repos.length > 0) return repos;
+  throw new UsageError(
+    problems.map(({ message }) => message).join("\n") || "no repo is set up. Next: afk init <owner/repo or path>",
+  );
+}
+
+export function parseNumbers(text: string, earlier: number[] = []): number[] {
+  return [...earlier, parseNumber(text)];
+}
+
+/** Shows what went wrong along the way, and fails the command for it. */
+export function warnOf({ config }: Pick<Engine, "config">, faults: Fault[]): void {
+  for (const { message } of faults) warn(message);
+  if (faults.length > 0)
+    process.exitCode = faults.some(({ message }) => config.problems.some((problem) => problem.message === message))
+      ? 2
+      : 1;
+}
+
+export function withAgentFlags(command: Command): Command {
+  const model = (text: string): string => {
+    if (isModelName(text)) return text;
+    throw new UsageError(`--model "${text}" is not a model's name, such as sonnet or opus`);
+  };
+  const effort = (text: string): string => {
+    if (EFFORTS.includes(text.toLowerCase() as Effort)) return text.toLowerCase();
+    throw new UsageError(`--effort "${text}" is not one of ${EFFORTS.join(", ")}`);
+  };
+  return command
+    .option("--model <name>", "in place of the issue's and the repo's", model)
+    .option("--effort <level>", EFFORTS.join(", "), effort);
 }

@@ -75,3 +75,9 @@ export function readEvents(
 ): Generator<LoggedEvent> {
   return entriesOf<LoggedEvent>(home.eventsLog, from, isEvent, report);
 }
+
+/** Each call gives the rows that were written since the last one, or since this function was called. */
+export function followRows(home: Home): () => Row[] {
+  const position = { offset: Bun.file(home.runsLog).size, line: 0 };
+  return () => [...readRows(home, position)];
+}

@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import { readGround } from "../../engine/footing.ts";
+import { integrationOrder } from "../../engine/orders/integration.ts";
+import { refreshPulls } from "../../engine/watch.ts";
+import { Refusal } from "../../rules/errors.ts";
+import { claimsOf, hasOpenPull } from "../../rules/state.ts";
+import { describeIntegration } from "../../text/notices.ts";
+import { openRepo, print, printJson } from "../context.ts";
+import { describeRow, runToEnd } from "../follow.ts";
+
+async function integrate(name: string, { json = false }): Promise<void> {
+  const { engine, repo } = await openRepo(name);
+  const open = () => claimsOf(engine.ledger.read(), repo.name).filter(hasOpenPull);
+  await refreshPulls(engine, repo, open(), "live");
+  if (open().length === 0) throw new Refusal(`${repo.name} has no open pull request of afk's. Next: afk status`);
+  const row = await runToEnd(engine, async () =>
+    integrationOrder(engine, repo, "person", await readGround(engine, repo)),
+  );
+  if (json) printJson(row);
+  else
+    print(
+      [
+        describeRow(row),
+        ...(row.integration ? describeIntegration(row.integration) : []).map((line) => `  ${line}`),
+      ].join("\n"),
+    );
+  if (row.outcome !== "success") process.exitCode = 1;
+}
+
+export function register(program: Command): void {
+  program
+    .command("integrate")
+    .description("merge the open pull requests in a throwaway worktree, gate the result, and report")
+    .argument("<repo>")
+    .option("--json", "print the run's row")
+    .action(integrate);
+}

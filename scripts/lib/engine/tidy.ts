@@ -1,0 +1,95 @@
+/** Compares the disk with the ledger. What the ledger does not know is not afk's, and is kept. */
+import { existsSync, rmSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { ifPresent, listFolder, writeText } from "../host/files.ts";
+import { type Claim, claimsOf, isDeferred, isParked, type State } from "../rules/state.ts";
+import { HOUR } from "../rules/time.ts";
+import { readBrief, readVerdict, runFiles } from "../session/contract.ts";
+import { attempt, type Engine, forEach } from "./engine.ts";
+
+/** Each run adds a pack to the mirror, and each pack slows every git command a little. */
+const PACKS_BEFORE_REPACK = 30;
+
+function allClaims(state: State): Claim[] {
+  return Object.keys(state.repos).flatMap((repo) => claimsOf(state, repo));
+}
+
+function ageOf(path: string): number {
+  return Date.now() - (ifPresent(() => statSync(path).mtimeMs) ?? 0);
+}
+
+export function isWanted({ home, config, ledger }: Engine, worktree: string): boolean {
+  const state = ledger.read();
+  if (Object.values(state.active).some((row) => row.worktree === worktree)) return true;
+  const claim = allClaims(state).find(({ row }) => row.worktree === worktree);
+  const brief = readBrief(home, basename(worktree));
+  if (claim && !claim.releasing) return isParked(claim) || isDeferred(claim) || Boolean(brief?.settings.keep_worktrees);
+  // A person's own worktree stays for as long as its logs, unless they left it as they found it.
+  const isTheirs = brief?.work.do === "attend" && readVerdict(home, brief.row.id)?.keep !== false;
+  return isTheirs && ageOf(runFiles(home, brief.row.id).progress) < config.host.keep_logs;
+}
+
+export async function releaseClaims(engine: Engine): Promise<void> {
+  const claims = allClaims(engine.ledger.read()).filter(({ releasing }) => releasing);
+  await forEach(
+    engine,
+    claims,
+    ({ row }) => row.repo,
+    async (claim) => (await import("./release.ts")).release(engine, claim),
+  );
+}
+
+/** The folders are listed before the rows are read, or a new run's worktree would look left over. */
+export async function tearDownWorktrees(engine: Engine): Promise<void> {
+  const { home, config, ledger } = engine;
+  const folders = new Set([
+    config.host.worktree_dir,
+    ...allClaims(ledger.read()).map(({ row }) => dirname(row.worktree)),
+  ]);
+  const listed = [...folders].flatMap((folder) =>
+    listFolder(folder).map((name) => join(folder, name.replace(/\..*/, ""))),
+  );
+  for (const worktree of new Set(listed)) {
+    const row = readBrief(home, basename(worktree))?.row;
+    if (row?.worktree !== worktree || isWanted(engine, worktree)) continue;
+    await attempt(engine, row.repo, async () => (await import("./teardown.ts")).tearDown(engine, worktree));
+  }
+}
+
+function expireRunFolders({ home, config, ledger }: Engine): void {
+  const folders = listFolder(home.runs);
+  const state = ledger.read();
+  const rows = [...Object.values(state.active), ...allClaims(state).map(({ row }) => row)];
+  const inPlay = new Set([...Object.keys(state.owed), ...rows.flatMap(({ id, worktree }) => [id, basename(worktree)])]);
+  for (const id of folders) {
+    const { folder } = runFiles(home, id);
+    if (inPlay.has(id) || ageOf(folder) < config.host.keep_logs) continue;
+    // Its brief is what shows that a worktree is afk's.
+    if (!existsSync(readBrief(home, id)?.row.worktree ?? "")) rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Once an hour, since it looks at every run's folder. */
+export async function expireLogs(engine: Engine, now: boolean): Promise<void> {
+  const { home, config } = engine;
+  const stamp = home.cache("expired");
+  if (!now && Math.abs(ageOf(stamp)) < HOUR) return;
+  writeText(stamp, "");
+  expireRunFolders(engine);
+  for (const name of listFolder(home.cache("green"))) {
+    if (ageOf(home.cache("green", name)) > config.host.keep_logs) rmSync(home.cache("green", name));
+  }
+  for (const { name } of config.repos) {
+    const mirror = engine.mirror(name);
+    const litter = listFolder(mirror.path)
+      .filter((file) => file.startsWith("incoming-"))
+      .map((file) => join(mirror.path, file));
+    for (const file of litter) if (ageOf(file) > HOUR) rmSync(file);
+    const packs = listFolder(join(mirror.path, "objects/pack")).filter((file) => file.endsWith(".pack"));
+    // A geometric repack drops no object, reachable or not.
+    if (packs.length > PACKS_BEFORE_REPACK)
+      await attempt(engine, name, () =>
+        mirror.change(["repack", "--quiet", "-d", "--geometric=2", "--no-write-bitmap-index"]),
+      );
+  }
+}
