@@ -26,6 +26,6 @@ test("a launch tick and the real Claude Code turn a labelled issue into a verifi
   expect(pull).toMatchObject({ title: "A widget", draft: false });
   expect(pull.body).toStartWith("Closes #1\n\nIt turns.");
   expect(pull.body).toContain("Chose brass.");
-  expect(issue.labels.map(({ name }) => name)).toEqual(["in-review"]);
+  expect(issue.labels).toEqual(["in-review"]);
   expect(existsSync(row.worktree)).toBe(false);
 });

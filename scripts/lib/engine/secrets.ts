@@ -1,5 +1,5 @@
 /** The values that must be neither posted nor pushed. */
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { parseEnv } from "../config/env.ts";
 import { patchesIn, type Range } from "../git/history.ts";
 import { readJson } from "../host/files.ts";
@@ -8,15 +8,11 @@ import { firstRunFiles, readBrief } from "../session/contract.ts";
 import { findSecret, isSecret, redact } from "../text/secrets.ts";
 import type { Engine } from "./engine.ts";
 
-/** A larger seeded file is data, not a key. */
-const SEED_BYTES = 64 * 1024;
-
 /** Each value, with a name that can be shown in its place. */
 type Secrets = Map<string, string>;
 
-async function seededValues(from: string, name: string): Promise<[string, string][]> {
-  const file = Bun.file(join(from, name));
-  const text = file.size > 0 && file.size <= SEED_BYTES ? await file.text() : "";
+function seededValues([name, text]: [string, string]): [string, string][] {
+  if (text.includes("\0")) return [];
   if (/(^|\.)(env|vars)\b/.test(basename(name))) return Object.entries(parseEnv(text));
   // In JSON, YAML, TOML or INI a value is known by the key before it. A file with no keys may be one as a whole.
   const pairs = [...text.matchAll(/([\w.-]{1,80})["']?[ \t]*[:=][ \t]*["']?([^\s"',]{6,})/g)];
@@ -26,11 +22,11 @@ async function seededValues(from: string, name: string): Promise<[string, string
 
 async function secretsOf(engine: Engine, row: Row): Promise<Secrets> {
   const settings = readBrief(engine.home, row.id)?.settings;
-  const seeded = readJson<string[]>(firstRunFiles(engine.home, row).seeded) ?? [];
+  const seeded = readJson<Record<string, string>>(firstRunFiles(engine.home, row).seeded) ?? {};
   const named = [
     ...Object.entries(engine.vars),
     ...(settings?.env ?? []).map((name) => [name, process.env[name] ?? ""]),
-    ...(await Promise.all(seeded.map((name) => seededValues(settings?.seed_from ?? "", name)))).flat(),
+    ...Object.entries(seeded).flatMap(seededValues),
   ] as [string, string][];
   // With no token to be had, there is none to leak.
   const tokens = await (await engine.tracker(row.source)).secrets().catch(() => []);
