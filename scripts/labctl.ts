@@ -1,12 +1,15 @@
 // The agent's command. It reads a snapshot and appends to an outbox, so it needs neither token nor network.
 // It runs inside the sandbox, where afk's packages are hidden, so it imports none.
 import { appendFileSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { parseArgs } from "node:util";
 import { readJson } from "./lib/host/files.ts";
 import { Failure, messageOf, UsageError } from "./lib/rules/errors.ts";
+import { flawOf } from "./lib/rules/proposals.ts";
 import {
   MESSAGE_CHARACTERS,
   type Message,
+  OPEN_CRITERIA,
   OUTBOX_BYTES,
   OUTBOX_COUNTS,
   readOutbox,
@@ -16,6 +19,8 @@ import {
 const USAGE = `labctl issue view [n]                 this issue, or another that the list shows
 labctl issue list                     the issues that were known when this run began
 labctl issue comment <text>           posted on this issue when the run ends
+labctl issue propose --key K --title T --body B [--criteria 1,2] [--after K1,K2]
+                                      a planner's: an issue for the next wave
 labctl pr create --title T --body B   the pull request that opens once the gate is green
 labctl blocked <what is missing>      hand the issue to a person
 labctl already-done [where]           nothing needs to change
@@ -27,6 +32,9 @@ const OPTIONS = {
   title: { type: "string", short: "t" },
   body: { type: "string", short: "b" },
   "body-file": { type: "string", short: "F" },
+  key: { type: "string" },
+  criteria: { type: "string", multiple: true },
+  after: { type: "string", multiple: true },
   json: { type: "boolean" },
   help: { type: "boolean", short: "h" },
 } as const;
@@ -44,6 +52,18 @@ function post(type: Message["type"], text: string, title = ""): string {
     throw new Failure(`the limit is ${posted.length} comments`);
   appendFileSync(AFK_OUTBOX, line);
   return "Recorded. afk acts on it when this run ends.";
+}
+
+type Proposed = { key?: string; title?: string; criteria?: string[]; after?: string[] };
+
+function propose({ key = "", title = "", criteria = [], after = [] }: Proposed, body: string): string {
+  const open = readJson<string[]>(join(dirname(AFK_ISSUES), OPEN_CRITERIA));
+  if (!open) throw new UsageError("only a planner proposes issues. Next: labctl issue comment");
+  const words = (lists: string[]): string[] => lists.join().match(/[^\s,]+/g) ?? [];
+  const proposal = { key, title, body, criteria: words(criteria).map((id) => id.toUpperCase()), after: words(after) };
+  const flaw = flawOf(proposal, open);
+  if (flaw) throw new UsageError(flaw);
+  return post("proposal", JSON.stringify(proposal));
 }
 
 function answer(): string {
@@ -66,6 +86,8 @@ function answer(): string {
     }
     case "issue comment":
       return post("comment", text);
+    case "issue propose":
+      return propose(values, text);
     case "pr create":
       return post("pr", text, values.title);
     case "blocked":

@@ -18,6 +18,12 @@ await conduct(homeAt(root), id, async (run) => {
       return (await import("./lib/session/integrate.ts")).integrate(run, work.pulls);
     case "attend":
       return (await import("./lib/session/attend.ts")).attend(run, work.resume);
+    case "merge":
+      return (await import("./lib/session/merge.ts")).gateMerge(run);
+    case "plan":
+      return (await import("./lib/session/wave.ts")).planWave(run, work.open);
+    case "check":
+      return (await import("./lib/session/check.ts")).checkCriteria(run, work.criteria);
   }
 });
 process.exit();

@@ -23,6 +23,11 @@ const EVENTS: Record<Event["type"], Shape> = {
   delivered: { key: "string" },
   batch_end: {},
   notified: { upto: "number" },
+  app_start: { repo: "string", wording: "string", sha: "string" },
+  app_limits: { repo: "string", limits: "object" },
+  wave_plan: { repo: "string", run: "string", issues: "object" },
+  wave_issue: { repo: "string", key: "string", issue: "number" },
+  app_stop: { repo: "string", cause: "string", reason: "string" },
 };
 
 function fits(value: Fields, shape: Shape): boolean {
@@ -30,9 +35,13 @@ function fits(value: Fields, shape: Shape): boolean {
   return true;
 }
 
+/** One that is not a modest whole number would wreck the order of every later line. */
+function hasUsableSeq({ seq = 0 }: Fields): boolean {
+  return Number.isInteger(seq) && Math.abs(seq as number) < 2 ** 48;
+}
+
 function isRow(value: Fields): boolean {
   if (!fits(value, ROW) || !Object.hasOwn(KINDS, value.kind as string)) return false;
-  if (value.seq !== undefined && typeof value.seq !== "number") return false;
   if ((value.outcome === "active" || value.source !== undefined) && !fits(value, LIVE_ROW)) return false;
   return (
     value.outcome === "active" ||
@@ -53,7 +62,7 @@ function* entriesOf<T>(
 ): Generator<T> {
   for (const text of linesFrom(path, from)) {
     const value = text === null ? null : parseLine(text);
-    if (value?.v === 1 && accepts(value)) yield value as T;
+    if (value?.v === 1 && hasUsableSeq(value) && accepts(value)) yield value as T;
     else if (text?.trim() !== "")
       report(`${path}:${from.line} is torn or is not afk's, and is passed over. Next: delete that line`);
   }

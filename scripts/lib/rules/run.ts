@@ -8,13 +8,18 @@ type KindRules = {
   follows: boolean;
   /** A person is at the keyboard: no budget applies, no pause or hold stops it, and its worktree is theirs. */
   attended: boolean;
+  /** The commit that passes its gate goes onto the base branch, and not into a pull request. */
+  lands: boolean;
 };
 
 export const KINDS = {
-  issue: { claims: true, follows: false, attended: false },
-  fix: { claims: false, follows: true, attended: false },
-  integration: { claims: false, follows: false, attended: false },
-  manual: { claims: false, follows: false, attended: true },
+  issue: { claims: true, follows: false, attended: false, lands: false },
+  fix: { claims: false, follows: true, attended: false, lands: false },
+  integration: { claims: false, follows: false, attended: false, lands: false },
+  manual: { claims: false, follows: false, attended: true, lands: false },
+  merge: { claims: false, follows: false, attended: false, lands: true },
+  wave: { claims: false, follows: false, attended: false, lands: false },
+  check: { claims: false, follows: false, attended: false, lands: false },
 } satisfies Record<string, KindRules>;
 
 export type Kind = keyof typeof KINDS;
@@ -139,6 +144,13 @@ export type Row = {
   /** What resumes the agent's conversation. */
   resume?: string;
   integration?: Integration;
+  /** Of a merge: the head of the pull request. */
+  merges?: string;
+  /** Of a planner: the number of the wave that it plans. */
+  wave?: number;
+  /** Of a check: the fingerprint of the spec, and what each criterion's command said at `start_sha`. */
+  wording?: string;
+  criteria?: { id: string; met: boolean }[];
 };
 
 export type EndedRow = Row & { outcome: Outcome; ended_at: string };

@@ -1,3 +1,4 @@
+import type { AppEvent } from "./app.ts";
 import type { HoldCause } from "./attempt.ts";
 import { type EndedRow, type Integration, OUTCOMES, type Parent, type Row } from "./run.ts";
 import type { Source } from "./settings.ts";
@@ -90,7 +91,8 @@ export type Event =
   | { type: "owe"; repo: string; key: string; update: Update; told?: string | null }
   | { type: "delivering" | "delivered"; key: string }
   | { type: "batch_end" }
-  | { type: "notified"; upto: number };
+  | { type: "notified"; upto: number }
+  | AppEvent;
 
 export type LoggedEvent = Event & { v: 1; seq: number; at: string };
 

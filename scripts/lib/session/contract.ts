@@ -4,6 +4,7 @@ import { readJson, readPart } from "../host/files.ts";
 import type { Home } from "../host/home.ts";
 import type { SandboxSpec } from "../host/sandbox.ts";
 import type { Obstacle } from "../rules/attempt.ts";
+import type { Criterion, Proposal } from "../rules/proposals.ts";
 import type { Integration, Outcome, Row } from "../rules/run.ts";
 import type { RepoSettings } from "../rules/settings.ts";
 
@@ -15,7 +16,10 @@ export type Work =
   | { do: "regate" }
   | { do: "fix"; move: Move | null; agent: "always" | "if needed" | "never" }
   | { do: "integrate"; pulls: (Integration["tried"][number] & { start: string; parents: number[] })[] }
-  | { do: "attend"; resume: string | null };
+  | { do: "attend"; resume: string | null }
+  | { do: "merge" }
+  | { do: "plan"; open: string[] }
+  | { do: "check"; criteria: Criterion[] };
 
 export type Brief = {
   row: Row;
@@ -47,12 +51,21 @@ export type Progress = {
 
 export type Verdict = {
   reason: string | null;
-  fields?: Pick<Partial<Row>, "draft_why" | "linear" | "integration">;
+  fields?: Pick<Partial<Row>, "draft_why" | "linear" | "integration" | "criteria">;
+  /** The issues that a planner asks for. */
+  proposals?: Proposal[];
   /** The end of the agent's last message. */
   words?: string;
   /** A person left work in the worktree. */
   keep?: boolean;
 } & ({ outcome: "green"; sha: string } | { outcome: Outcome; obstacle?: Obstacle });
+
+/** Beside the snapshot, in a planner's run only: the criteria that it may propose issues for. */
+export const OPEN_CRITERIA = "criteria.json";
+
+export function criterionLog(id: string): string {
+  return `criterion-${id}.log`;
+}
 
 export type RunFiles = ReturnType<typeof runFiles>;
 
@@ -68,7 +81,7 @@ export function runFiles(home: Home, id: string) {
     /** The sandbox may read this folder. */
     tools: join(folder, "tools"),
     snapshot: join(folder, "tools/issues.json"),
-    /** The names of the files that were copied from `seed_from`. */
+    /** The text of each file that was copied from `seed_from`, by name. */
     seeded: join(folder, "seeded.json"),
     /** The ignored files that were there before any agent. */
     furniture: join(folder, "ignored.json"),
@@ -96,7 +109,7 @@ export function readVerdict(home: Home, id: string): Verdict | null {
 }
 
 /** How many messages of each type count. Of a longer list the last ones do. */
-export const OUTBOX_COUNTS = { comment: 10, pr: 10, blocked: 20, "already-done": 20, note: 500 };
+export const OUTBOX_COUNTS = { comment: 10, pr: 10, blocked: 20, "already-done": 20, note: 500, proposal: 100 };
 export const OUTBOX_BYTES = 2 ** 20;
 export const MESSAGE_CHARACTERS = 30_000;
 
