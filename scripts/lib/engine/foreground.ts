@@ -1,13 +1,14 @@
 /** The ticks in a loop, for as long as something can move: `afk run`. */
-
+import { self } from "../host/identity.ts";
+import { type Release, tryLock } from "../host/lock.ts";
 import { followRows } from "../ledger/entries.ts";
-import { type EndedRow, hasEnded, KINDS, type Row } from "../rules/run.ts";
+import { type EndedRow, hasEnded, KINDS, OUTCOMES, type Row } from "../rules/run.ts";
 import type { RepoSettings } from "../rules/settings.ts";
-import { claimOn, claimsOf, isDeferred, type State } from "../rules/state.ts";
-import { MINUTE, SECOND } from "../rules/time.ts";
-import { readVerdict } from "../session/contract.ts";
-import { type Engine, type Fault, openEngine } from "./engine.ts";
+import { claimOn, claimsOf, isDeferred } from "../rules/state.ts";
+import { iso, MINUTE, SECOND } from "../rules/time.ts";
+import { attempt, type Engine, type Fault, openEngine } from "./engine.ts";
 import { endBatch, launchRuns, type Wish } from "./schedule.ts";
+import { standingOf } from "./standing.ts";
 import { stop } from "./stop.ts";
 import { readTick, wake } from "./tick.ts";
 
@@ -27,90 +28,167 @@ export type Worked = { started: Row[]; ended: EndedRow[]; refusals: string[]; fa
 const POLL = 25;
 /** A session's parent reaps it at once. This is for a parent that was killed, and for a tracker that was down. */
 const REAP_EVERY = 5 * SECOND;
-const PUBLISH_TRIES = 3;
+/** After this many reaps that end no finished run, the tracker is down, and the rest is left to a later command. */
+const REAP_TRIES = 2;
 
-async function stateChanges(
-  { ledger }: Engine,
-  seq: number,
-  signal: AbortSignal,
-  onPoll: () => void,
-): Promise<boolean> {
-  for (const giveUp = performance.now() + REAP_EVERY; performance.now() < giveUp; await Bun.sleep(POLL)) {
-    onPoll();
-    if (signal.aborted || ledger.read().seq !== seq) return true;
+class Loop {
+  private readonly worked: Worked = { started: [], ended: [], refusals: [], faults: [] };
+  private readonly began = iso(Date.now());
+  private readonly begun = new Set<string>();
+  private readonly newRows: () => Row[];
+  private readonly names: string[];
+  private repos: RepoSettings[];
+  private vainReaps = 0;
+  private watched = performance.now();
+  private batch: Release | null = null;
+
+  constructor(
+    private engine: Engine,
+    private readonly given: Foreground,
+  ) {
+    this.newRows = followRows(engine.home);
+    this.repos = given.reposOf(engine);
+    this.names = this.repos.map(({ name }) => name);
   }
-  return false;
-}
 
-/** The runs whose end may let wished work start: those in its repos, or any while the host is full. */
-function awaited(state: State, repos: RepoSettings[], { numbers }: Foreground["wish"], hostFull: boolean): Row[] {
-  const isOpen = (repo: string, issue: number): boolean =>
-    [claimOn(state, repo, issue)].some((claim) => !claim || isDeferred(claim));
-  const wanting = repos.filter(({ name }) => numbers?.some((issue) => isOpen(name, issue)) ?? true);
-  return Object.values(state.active).filter((row) => {
-    const isNamed = repos.some(({ name }) => name === row.repo) && numbers?.includes(row.issue ?? 0);
-    return !KINDS[row.kind].attended && (isNamed || wanting.some(({ name }) => hostFull || name === row.repo));
-  });
-}
+  private isMine = ({ repo }: { repo: string | null }): boolean => repo === null || this.names.includes(repo);
 
-async function catchUp(engine: Engine, repos: RepoSettings[]): Promise<void> {
-  const { home, startEnv } = engine;
-  const state = engine.ledger.read();
-  if (Object.keys({ ...state.active, ...state.owed }).length > 0) await wake(home, "reap", startEnv, true);
-  if (repos.some(({ name }) => claimsOf(engine.ledger.read(), name).length > 0))
-    await wake(home, "janitor", startEnv, true);
-}
-
-export async function runUntilIdle({ reposOf, wish, signal, onRow }: Foreground): Promise<Worked> {
-  let engine = await openEngine();
-  const worked: Worked = { started: [], ended: [], refusals: [], faults: [] };
-  const { home, startEnv } = engine;
-  const names = reposOf(engine).map(({ name }) => name);
-  const [newRows, begun] = [followRows(home), new Set<string>()];
-  function tell(): void {
-    for (const row of newRows().filter(({ repo }) => names.includes(repo))) {
-      if (hasEnded(row)) worked.ended.push(row);
-      if (hasEnded(row) || !begun.has(row.id)) onRow(row);
-      begun.add(row.id);
+  private tell(): void {
+    const isOwn = ({ launcher }: Row): boolean => launcher === self();
+    for (const row of this.newRows().filter((row) => this.isMine(row) || isOwn(row))) {
+      if (hasEnded(row)) this.worked.ended.push(row);
+      if (hasEnded(row) || !this.begun.has(row.id)) this.given.onRow(row);
+      this.begun.add(row.id);
     }
   }
 
-  await catchUp(engine, reposOf(engine));
-  for (let settled = true, stalls = 0, watched = performance.now(); !signal.aborted; ) {
-    engine = await openEngine();
-    const repos = reposOf(engine);
-    const { seq } = engine.ledger.read();
-    const { rows, refusals } = await launchRuns(engine, repos, { ...wish, by: "person", betweenRuns: !settled });
-    Object.assign(worked, { refusals: [...refusals.values()], faults: engine.faults });
+  /** The named issues that have not had their run yet. */
+  private numbersLeft(): number[] | undefined {
+    const done = this.worked.ended.filter(({ outcome }) => ["kept", "parked"].includes(OUTCOMES[outcome].claim));
+    return this.given.wish.numbers?.filter((number) => !done.some(({ issue }) => issue === number));
+  }
+
+  /** True when it started something. */
+  private async launch(betweenRuns: boolean): Promise<boolean> {
+    const { engine, worked } = this;
+    this.tell();
+    // A person's launch passes the hold after a broken launch, so without this the loop would repeat it for ever.
+    const broken = worked.ended.filter(({ held_by }) => held_by === "launch");
+    const numbers = this.numbersLeft();
+    const repos = this.repos.filter(({ name }) => numbers?.length !== 0 && !broken.some(({ repo }) => repo === name));
+    const { rows, refusals } = await launchRuns(engine, repos, {
+      ...this.given.wish,
+      numbers,
+      by: "person",
+      betweenRuns,
+    });
     worked.started.push(...rows);
-    const state = engine.ledger.read();
-    const active = awaited(state, repos, wish, Object.keys(state.active).length >= engine.config.host.max_runs);
-    if (active.length === 0) {
-      if (settled && rows.length === 0) break;
-      // What has ended may have freed work, which shows only once the tracker has been told and read.
-      if (state.seq === seq) await catchUp(engine, repos);
-      settled = state.seq === seq;
-      continue;
-    }
-    settled = false;
-    if (await stateChanges(engine, rows.length > 0 ? state.seq : seq, signal, tell)) continue;
-    await wake(home, "reap", startEnv, true);
-    stalls = active.every(({ id }) => engine.ledger.read().active[id] && readVerdict(home, id)) ? stalls + 1 : 0;
-    if (stalls >= PUBLISH_TRIES) break;
-    if (performance.now() - watched < MINUTE) continue;
-    await wake(home, "janitor", startEnv, false);
-    watched = performance.now();
+    worked.refusals = [...refusals.values(), ...broken.map(({ repo, reason }) => `${repo} is held: ${reason}`)];
+    worked.faults = engine.faults;
+    return rows.length > 0;
   }
 
-  if (signal.aborted)
-    await Promise.all(worked.started.map((row) => engine.ledger.read().active[row.id] && stop(engine, row)));
-  await endBatch(engine);
-  if (worked.started.length > 0) await wake(home, "janitor", startEnv, false);
-  tell();
-  const ticks =
-    worked.started.length > 0
-      ? (["reap", "janitor"] as const).flatMap((name) => readTick(home, name)?.faults ?? [])
-      : [];
-  const faults = [...worked.faults, ...ticks].filter(({ repo }) => repo === null || names.includes(repo));
-  return { ...worked, faults: [...new Map(faults.map((fault) => [fault.message, fault])).values()] };
+  /** Its own runs, and those whose end may let wished work start: in its repos, or any while the host is full. */
+  private awaited(): Row[] {
+    const state = this.engine.ledger.read();
+    const active = Object.values(state.active).filter(({ kind }) => !KINDS[kind].attended);
+    const numbers = this.numbersLeft();
+    const isUnclaimed = (repo: string, issue: number): boolean => {
+      const claim = claimOn(state, repo, issue);
+      return !claim || isDeferred(claim);
+    };
+    const wanting = this.repos.filter(({ name }) => numbers?.some((issue) => isUnclaimed(name, issue)) ?? true);
+    const isFull = Object.keys(state.active).length >= this.engine.config.host.max_runs;
+    return active.filter(
+      (row) =>
+        row.launcher === self() ||
+        (this.isMine(row) && numbers?.includes(row.issue ?? 0)) ||
+        wanting.some(({ name }) => isFull || name === row.repo),
+    );
+  }
+
+  /** What has ended may have freed work, which shows only once the tracker has been told and read. */
+  private async catchUp(): Promise<void> {
+    const { home, startEnv, ledger } = this.engine;
+    const { active, owed } = ledger.read();
+    if (Object.keys({ ...active, ...owed }).length > 0) await wake(home, "reap", startEnv, true);
+    if (this.repos.some(({ name }) => claimsOf(ledger.read(), name).length > 0))
+      await wake(home, "janitor", startEnv, true);
+  }
+
+  /** Waits for the logs to move on from `seq`. If they do not, it does what cron would. */
+  private async waitFor(runs: Row[], seq: number): Promise<void> {
+    const { home, startEnv, ledger } = this.engine;
+    const isUnreaped = ({ id }: Row): boolean => id in ledger.read().active && standingOf(home, id) !== "working";
+    for (const until = performance.now() + REAP_EVERY; performance.now() < until; await Bun.sleep(POLL)) {
+      // A run that is being published is worth waiting for: the next issue in line may be blocked by it.
+      if (this.given.signal.aborted || (ledger.read().seq !== seq && !runs.some(isUnreaped))) return;
+    }
+    const wereOver = runs.every(isUnreaped);
+    await wake(home, "reap", startEnv, true);
+    this.vainReaps = wereOver && runs.every(isUnreaped) ? this.vainReaps + 1 : 0;
+    if (performance.now() - this.watched < MINUTE) return;
+    await wake(home, "janitor", startEnv, false);
+    this.watched = performance.now();
+  }
+
+  private async work(): Promise<void> {
+    await this.catchUp();
+    for (let caughtUp = true; this.vainReaps < REAP_TRIES; ) {
+      this.engine = await openEngine();
+      this.repos = this.given.reposOf(this.engine);
+      // Cron's launch tick leaves the batch open between two runs while this is held.
+      this.batch ??= await tryLock(this.engine.home, "batch");
+      if (this.given.signal.aborted) return;
+      const { seq } = this.engine.ledger.read();
+      const launched = await this.launch(!caughtUp);
+      const runs = this.awaited();
+      if (launched) this.vainReaps = 0;
+      if (launched || runs.length > 0) caughtUp = false;
+      else if (caughtUp) return;
+      else {
+        await this.catchUp();
+        caughtUp = true;
+      }
+      if (runs.length > 0) await this.waitFor(runs, seq);
+    }
+  }
+
+  private async stopOwnRuns(): Promise<void> {
+    const { engine } = this;
+    const own = Object.values(engine.ledger.read().active).filter(({ launcher }) => launcher === self());
+    await Promise.all(own.map((row) => attempt(engine, row.repo, () => stop(engine, row))));
+  }
+
+  private async close(): Promise<void> {
+    const { engine, given } = this;
+    const { home, startEnv, ledger, config } = engine;
+    if (given.signal.aborted) await this.stopOwnRuns();
+    this.batch?.();
+    await endBatch(engine);
+    if (config.host.notify_cmd && ledger.read().notices.length > 0) await wake(home, "janitor", startEnv, false);
+    this.tell();
+  }
+
+  async run(): Promise<Worked> {
+    const { worked, given } = this;
+    // Neither waits for the loop, which may be waiting for the tracker.
+    const telling = setInterval(() => this.tell(), POLL);
+    const stopNow = (): Promise<void> => this.stopOwnRuns();
+    given.signal.addEventListener("abort", stopNow);
+    try {
+      await this.work();
+    } finally {
+      clearInterval(telling);
+      given.signal.removeEventListener("abort", stopNow);
+      await this.close();
+    }
+    const reap = readTick(this.engine.home, "reap");
+    const faults = [...worked.faults, ...(reap && reap.at >= this.began ? reap.faults : [])].filter(this.isMine);
+    return { ...worked, faults: [...new Map(faults.map((fault) => [fault.message, fault])).values()] };
+  }
+}
+
+export async function runUntilIdle(given: Foreground): Promise<Worked> {
+  return new Loop(await openEngine(), given).run();
 }

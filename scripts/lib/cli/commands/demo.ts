@@ -43,7 +43,7 @@ async function demo(): Promise<void> {
   );
 
   for (const { title, body } of ISSUES) await $`${command} issue add words --title ${title} --body ${body}`;
-  for (const args of [["plan"], ["run"]]) {
+  for (const args of [["plan"], ["run"], ["report"]]) {
     print(`\n$ afk ${args.join(" ")}`);
     await $({ stdio: "inherit" })`${command} ${args}`;
   }

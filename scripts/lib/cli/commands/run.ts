@@ -1,11 +1,31 @@
 import type { Command } from "commander";
-import { openEngine } from "../../engine/engine.ts";
-import { runUntilIdle } from "../../engine/foreground.ts";
+import { type Engine, openEngine } from "../../engine/engine.ts";
+import { runUntilIdle, type Worked } from "../../engine/foreground.ts";
 import { launchRuns } from "../../engine/schedule.ts";
-import { Refusal } from "../../rules/errors.ts";
-import type { Flags } from "../../rules/run.ts";
+import { isTerminal } from "../../report/terminal.ts";
+import { Failure, Refusal } from "../../rules/errors.ts";
+import { holdsOn } from "../../rules/holds.ts";
+import { type Flags, nameOf } from "../../rules/run.ts";
+import type { RepoSettings } from "../../rules/settings.ts";
+import { repoState } from "../../rules/state.ts";
 import { openRepo, parseNumber, parseNumbers, print, reposNamed, warn, warnOf, withAgentFlags } from "../context.ts";
 import { describeRow, interruption } from "../follow.ts";
+
+/** Says what kept the queue from being worked through, which alone decides the exit code. */
+function conclude(engine: Engine, worked: Worked, repos: RepoSettings[], named: boolean): void {
+  const { started, ended, refusals } = worked;
+  const state = engine.ledger.read();
+  const isIdle = started.length + ended.length === 0;
+  const isBraked = repos.some(({ name }) => repoState(state, name).paused || holdsOn(state, Date.now(), name).length);
+  const left = started.filter(({ id }) => state.active[id]);
+  for (const refusal of refusals) warn(refusal);
+  if (refusals.length > 0 && (isIdle || named || isBraked)) process.exitCode = 3;
+  for (const row of left)
+    warn(`${nameOf(row)} is done, but cannot be wound up while its tracker or remote is down. Next: afk run, later`);
+  if (left.length > 0) process.exitCode = 1;
+  warnOf(engine, worked.faults);
+  if (isIdle && !process.exitCode) print("Nothing is ready to run. Next: afk plan");
+}
 
 async function run(
   name: string | undefined,
@@ -13,21 +33,23 @@ async function run(
   { jobs, ...flags }: Flags & { jobs?: number },
 ): Promise<void> {
   const engine = await openEngine();
+  const repos = reposNamed(engine, name);
   const { max_runs } = engine.config.host;
   if (jobs && jobs > max_runs) warn(`max_runs in config/repos.yaml allows only ${max_runs} runs at once`);
   const signal = interruption();
-  const { started, ended, refusals, faults } = await runUntilIdle({
+  // A second Ctrl-C does not wait for a tracker that hangs.
+  signal.addEventListener("abort", () => process.once("SIGINT", () => process.exit(1)));
+  const view = isTerminal() ? (await import("../../report/live.ts")).openLiveView(engine, repos, numbers) : null;
+  const worked = await runUntilIdle({
     reposOf: (now) => reposNamed(now, name).map((repo) => ({ ...repo, jobs: jobs ?? repo.jobs })),
     wish: { numbers: numbers.length > 0 ? numbers : undefined, flags },
     signal,
-    onRow: (row) => print(describeRow(row)),
-  });
-  const isIdle = started.length + ended.length === 0;
-  for (const refusal of numbers.length > 0 && !isIdle ? [] : refusals) warn(refusal);
-  if (isIdle && refusals.length > 0) process.exitCode = 3;
-  warnOf(engine, name ? faults : [...new Set([...engine.config.problems.filter(({ repo }) => repo), ...faults])]);
-  if (signal.aborted) process.exitCode = 1;
-  if (isIdle && !process.exitCode) print("Nothing is ready to run. Next: afk plan");
+    onRow: (row) => (view?.print ?? print)(describeRow(row)),
+  }).finally(view?.close);
+  if (signal.aborted) throw new Failure("interrupted. Next: afk status");
+  // A repo whose settings are broken was left out, and is part of the queue unless another was named.
+  const unusable = name ? [] : engine.config.problems.filter(({ repo }) => repo);
+  conclude(engine, { ...worked, faults: [...unusable, ...worked.faults] }, repos, numbers.length > 0);
 }
 
 async function start(name: string, number: number | undefined, flags: Flags): Promise<void> {
