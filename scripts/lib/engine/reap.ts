@@ -1,4 +1,6 @@
 /** Classifies each active row, and ends the runs that are over. */
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { fullDisk } from "../host/disk.ts";
 import { listFolder, readText } from "../host/files.ts";
 import { isAlive, isFromEarlierBoot } from "../host/identity.ts";
@@ -15,15 +17,20 @@ export function reapLock({ repo, issue, id }: Pick<Row, "repo" | "issue"> & { id
   return `reap.${repo}.${issue ?? id}`;
 }
 
+/** Only a power cut leaves the record empty, so that too is a reboot. */
+function sessionOf(identity: string | null): Probe<Verdict>["session"] {
+  if (identity === null) return "unrecorded";
+  if (isAlive(identity)) return "alive";
+  return isFromEarlierBoot(identity) ? "rebooted" : "dead";
+}
+
 /** The order of these reads matters: a session writes its verdict before it dies, and is recorded before its guard goes. */
 function probe({ home }: Engine, row: Row): Omit<Probe<Verdict>, "pull"> {
   const files = runFiles(home, row.id);
   const launching = isAlive(row.launcher);
   const parent = readText(files.parent);
   const guarded = parent === null ? launching : isAlive(parent);
-  const identity = readText(files.session);
-  const gone = identity && isFromEarlierBoot(identity) ? "rebooted" : "dead";
-  const session = identity === null ? "unrecorded" : isAlive(identity) ? "alive" : gone;
+  const session = sessionOf(readText(files.session));
   return {
     guarded,
     session,
@@ -51,6 +58,9 @@ async function pullOf(
 
 async function endingOf(engine: Engine, row: Row, woken: boolean): Promise<Ending | null> {
   const seen = probe(engine, row);
+  // With its session gone nothing else keeps an agent to the budget, and the outcome may have to wait for the tracker.
+  if (seen.session === "dead" && seen.now >= (seen.deadline ?? Infinity))
+    await (await import("../host/tree.ts")).endRun(row.id, null);
   const pull = await pullOf(engine, row, seen, woken);
   const found = classify({ ...seen, pull });
   if (found.is === "running") return null;
@@ -83,9 +93,13 @@ export async function endFinishedRuns(engine: Engine, { isDue, woken }: Pass): P
 
 /** Sessions are listed before the rows are read, or one that began in between would look like a stray. */
 export async function killStraySessions(engine: Engine): Promise<void> {
-  const sessions = listFolder(engine.home.sessions).filter((name) => !name.endsWith(".tmp"));
+  const records = listFolder(engine.home.sessions);
   const { active } = engine.ledger.read();
-  const strays = sessions.filter((id) => !active[id]);
+  const { drafts = [], strays = [] } = Object.groupBy(
+    records.filter((name) => !active[name.replace(/\..*/, "")]),
+    (name) => (name.endsWith(".tmp") ? "drafts" : "strays"),
+  );
+  for (const name of drafts) rmSync(join(engine.home.sessions, name), { force: true });
   await Promise.all(
     strays.map((id) => attempt(engine, null, async () => (await import("./finish.ts")).killSession(engine, id))),
   );

@@ -1,5 +1,5 @@
 /** Decides what starts next. The launch tick, `afk run` and `afk start` differ only in their wish. */
-import { withLock } from "../host/lock.ts";
+import { holderOf, withLock } from "../host/lock.ts";
 import { holdsOn } from "../rules/holds.ts";
 import { type Flags, KINDS, type Row } from "../rules/run.ts";
 import type { RepoSettings } from "../rules/settings.ts";
@@ -58,6 +58,8 @@ function isBatchOver(state: State): boolean {
   return !(isHeld && Object.values(state.repos).some(({ claims }) => Object.values(claims).some(isDeferred)));
 }
 
-export async function endBatch({ ledger }: Engine): Promise<void> {
-  if (isBatchOver(ledger.read())) await ledger.write((state) => (isBatchOver(state) ? [{ type: "batch_end" }] : []));
+/** `afk run` holds the lock named `batch`, so that the gap between two of its runs does not end it. */
+export async function endBatch({ home, ledger }: Engine): Promise<void> {
+  if (!isBatchOver(ledger.read()) || holderOf(home, "batch")) return;
+  await ledger.write((state) => (isBatchOver(state) ? [{ type: "batch_end" }] : []));
 }

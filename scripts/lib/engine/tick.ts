@@ -37,35 +37,41 @@ export function readTick(home: Home, name: TickName): TickRecord | null {
   return readJson<TickRecord>(recordFile(home, name));
 }
 
-function markOf(home: Home, name: TickName, now: boolean): string {
-  return join(home.locks, `tick-${name}.${now ? "now" : "wake"}`);
+/** Each start leaves a mark that says what kind it was, since another process may make its pass. */
+const STARTS = ["now", "wake", "cron"] as const;
+type Start = (typeof STARTS)[number];
+type Steps = (engine: Engine, pass: Pass) => Promise<void>;
+
+function markOf(home: Home, name: TickName, start: Start): string {
+  return join(home.locks, `tick-${name}.${start}`);
 }
 
 function isMarked(home: Home, name: TickName): boolean {
-  return existsSync(markOf(home, name, true)) || existsSync(markOf(home, name, false));
+  return STARTS.some((start) => existsSync(markOf(home, name, start)));
 }
 
 async function complain(home: Home, name: TickName, messages: string[], logged: string[] = []): Promise<void> {
   process.exitCode = 1;
   const { plain } = await import("../text/safe.ts");
   for (const message of messages) process.stderr.write(`${plain(message)}\n`);
-  if (Bun.file(home.tickLog).size > LOG_BYTES) renameSync(home.tickLog, `${home.tickLog}.1`);
   const lines = messages
     .filter((message) => !logged.includes(message))
     .map((message) => `${iso(Date.now())} ${name}: ${plain(message)}\n`);
-  appendFileSync(home.tickLog, lines.join(""));
+  try {
+    if (Bun.file(home.tickLog).size > LOG_BYTES) renameSync(home.tickLog, `${home.tickLog}.1`);
+    appendFileSync(home.tickLog, lines.join(""));
+  } catch {
+    // It has been printed, and a full disk must not end the tick.
+  }
 }
 
-async function runPass(
-  name: TickName,
-  now: boolean,
-  steps: (engine: Engine, pass: Pass) => Promise<void>,
-): Promise<void> {
+async function runPass(name: TickName, starts: Start[], steps: Steps): Promise<void> {
   const { attempt, openEngine } = await import("./engine.ts");
   const engine = await openEngine();
   const { home, config, ledger } = engine;
   const before = readTick(home, name);
-  const [started, woken] = [Date.now(), process.argv.includes("--woken")];
+  const [started, now, cron] = [Date.now(), starts.includes("now"), starts.includes("cron")];
+  const woken = !cron && process.argv.includes("--woken");
   const passes: TickRecord["passes"] = {};
   const skipped = new Set<string | null>();
   for (const repo of config.repos) {
@@ -81,30 +87,28 @@ async function runPass(
   const standing = (before?.faults ?? []).filter(
     ({ repo }) => skipped.has(repo) && !found.some((fault) => fault.repo === repo),
   );
-  const by_cron = now || woken ? (before?.by_cron ?? null) : iso(started);
-  writeJson(recordFile(home, name), { at: iso(started), by_cron, passes, faults: [...found, ...standing] });
   const messagesOf = (faults: Fault[] = []): string[] => faults.map(({ message }) => message);
+  // Before the record, which a full disk refuses.
   if (found.length > 0) await complain(home, name, messagesOf(found), messagesOf(before?.faults));
+  const by_cron = cron ? iso(started) : (before?.by_cron ?? null);
+  writeJson(recordFile(home, name), { at: iso(started), by_cron, passes, faults: [...found, ...standing] });
 }
 
 /** A second start leaves a mark and exits. The holder looks for marks after releasing, so that no wake-up is lost. */
-export async function tick(name: TickName, steps: (engine: Engine, pass: Pass) => Promise<void>): Promise<void> {
+export async function tick(name: TickName, steps: Steps): Promise<void> {
   const home = findHome();
-  const fail = (message: string): Promise<never> =>
-    complain(home, name, [message]).then(
-      () => process.exit(),
-      () => process.exit(),
-    );
+  const fail = (message: string): Promise<never> => complain(home, name, [message]).then(() => process.exit());
+  const own = process.argv.includes("--now") ? "now" : process.argv.includes("--woken") ? "wake" : "cron";
   const limit = setTimeout(fail, TICK_LIMIT, `the ${name} tick gave up after ${formatDuration(TICK_LIMIT)}`).unref();
   try {
     mkdirSync(home.locks, { recursive: true });
-    writeFileSync(markOf(home, name, process.argv.includes("--now")), "");
+    writeFileSync(markOf(home, name, own), "");
     while (isMarked(home, name)) {
       const release = await tryLock(home, `tick-${name}`);
       if (!release) break;
-      const [now, wake] = [true, false].map((urgent) => ifPresent(() => rmSync(markOf(home, name, urgent))) !== null);
+      const starts = STARTS.filter((start) => ifPresent(() => rmSync(markOf(home, name, start))) !== null);
       limit.refresh();
-      if (now || wake) await runPass(name, now as boolean, steps).finally(release);
+      if (starts.length > 0) await runPass(name, starts, steps).finally(release);
       else release();
     }
   } catch (error) {

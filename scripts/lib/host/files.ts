@@ -10,6 +10,7 @@ import {
   readSync,
   realpathSync,
   renameSync,
+  rmSync,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
@@ -47,12 +48,24 @@ export function readJson<T>(path: string): T | null {
 export function writeText(path: string, text: string, mode = 0o644): void {
   mkdirSync(dirname(path), { recursive: true });
   const draft = `${path}.${process.pid}.tmp`;
-  writeFileSync(draft, text, { mode });
-  renameSync(draft, path);
+  try {
+    writeFileSync(draft, text, { mode });
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
 }
 
 export function writeJson(path: string, value: unknown): void {
   writeText(path, JSON.stringify(value));
+}
+
+/** For `state/cache/`, which changes nothing but speed: a full disk, or its deletion just now, is no fault. */
+export function writeCache(path: string, text: string, mode?: number): void {
+  try {
+    writeText(path, text, mode);
+  } catch {}
 }
 
 /**

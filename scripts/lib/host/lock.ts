@@ -51,6 +51,20 @@ export function holderOf(home: Home, name: string): string | undefined {
   return listFolder(folderOf(home, name)).find(isAlive);
 }
 
+/** Removes what a dead holder left. False while a live process holds it. */
+function clear(folder: string): boolean {
+  const names = listFolder(folder);
+  if (names.some(isAlive)) return false;
+  for (const dead of names) rmSync(join(folder, dead), { force: true });
+  unlessRaced(() => rmdirSync(folder));
+  return true;
+}
+
+/** A lock on one issue may never be asked for again, so its next taker cannot be relied on to clear it. */
+export function clearDeadLocks(home: Home): void {
+  for (const name of listFolder(home.locks)) if (name.endsWith(".lock")) clear(join(home.locks, name));
+}
+
 /**
  * Takes the lock, or returns null while a live process holds it. proper-lockfile alone is no mutex after a crash, so
  * the holder signs the lock's folder with its identity: `rmdir` fails on a signed folder, and a second listing shows
@@ -62,12 +76,7 @@ export async function tryLock(home: Home, name: string): Promise<Release | null>
   const folder = folderOf(home, name);
   const signature = join(folder, self());
   mkdirSync(home.locks, { recursive: true });
-  for (;;) {
-    const names = listFolder(folder);
-    if (names.some(isAlive)) return null;
-    for (const dead of names) rmSync(join(folder, dead), { force: true });
-    unlessRaced(() => rmdirSync(folder));
-
+  while (clear(folder)) {
     let unlock: Release | undefined;
     const release = (): void => {
       // Called again, it would remove the signature of the next taker in this process.
@@ -84,6 +93,7 @@ export async function tryLock(home: Home, name: string): Promise<Release | null>
     release();
     await Bun.sleep(1 + Math.random() * 4);
   }
+  return null;
 }
 
 export type Waiting = { timeout?: number; signal?: AbortSignal };

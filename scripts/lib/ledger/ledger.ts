@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { readJson, writeJson } from "../host/files.ts";
+import { existsSync, readFileSync } from "node:fs";
+import { writeCache } from "../host/files.ts";
 import type { Home } from "../host/home.ts";
 import { withLock } from "../host/lock.ts";
 import type { Row } from "../rules/run.ts";
@@ -15,7 +15,7 @@ const CHECKPOINT_VERSION = 1;
 const CHECKPOINT_EVERY = 16 * 1024;
 const PROBLEMS_KEPT = 20;
 
-type Checkpoint = { version: number; runs: Position; events: Position; seal: string; state: State; problems: string[] };
+type Checkpoint = { runs: Position; events: Position; seal: string; state: State; problems: string[] };
 
 export type Ledger = {
   /** The state now. It is one object that later reads update in place; do not change it. */
@@ -28,10 +28,23 @@ export type Ledger = {
   checkpoint(): void;
 };
 
+function digest(json: string): string {
+  return Bun.hash(json, CHECKPOINT_VERSION).toString(36);
+}
+
+/** Null for one that is missing, damaged or of another version: the logs then give the same state. */
+function readCheckpoint(file: string): Checkpoint | null {
+  try {
+    const [sum, json = ""] = readFileSync(file, "utf8").split("\n");
+    return sum === digest(json) ? JSON.parse(json) : null;
+  } catch {
+    return null;
+  }
+}
+
 export function openLedger(home: Home): Ledger {
-  const file = home.cache("ledger.json");
+  const file = home.cache("ledger");
   const blank = (): Checkpoint => ({
-    version: CHECKPOINT_VERSION,
     runs: { ...START },
     events: { ...START },
     seal: "/",
@@ -42,14 +55,20 @@ export function openLedger(home: Home): Ledger {
     `${sealAt(home.runsLog, runs.offset)}/${sealAt(home.eventsLog, events.offset)}`;
   const bytesOf = ({ runs, events }: Checkpoint): number => runs.offset + events.offset;
 
-  const stored = readJson<Checkpoint>(file);
-  let now = stored?.version === CHECKPOINT_VERSION ? stored : blank();
+  let now = readCheckpoint(file) ?? blank();
   let storedBytes = bytesOf(now);
 
   /** Folds the new lines of both logs in the order in which they were written. False when that order was missed. */
   function catchUp(): boolean {
     const { state, problems } = now;
     const report = (problem: string): void => void (problems.length < PROBLEMS_KEPT && problems.push(problem));
+    const fold = <T>(apply: (state: State, entry: T) => void, entry: T, log: string, { line }: Position): void => {
+      try {
+        apply(state, entry);
+      } catch {
+        report(`${log}:${line} has a field that afk cannot use. Next: mend or delete that line`);
+      }
+    };
     const before = state.seq;
     const rows = readRows(home, now.runs, report);
     const events = readEvents(home, now.events, report);
@@ -59,10 +78,10 @@ export function openLedger(home: Home): Ledger {
     const inOrder = (row.done || (row.value.seq ?? Infinity) > before) && (event.done || event.value.seq > before);
     while (!row.done || !event.done) {
       if (!row.done && (event.done || (row.value.seq ?? 0) <= event.value.seq)) {
-        foldRow(state, row.value);
+        fold(foldRow, row.value, home.runsLog, now.runs);
         row = rows.next();
       } else if (!event.done) {
-        foldEvent(state, event.value);
+        fold(foldEvent, event.value, home.eventsLog, now.events);
         event = events.next();
       }
     }
@@ -106,7 +125,8 @@ export function openLedger(home: Home): Ledger {
     },
     checkpoint() {
       if (bytesOf(now) - storedBytes < CHECKPOINT_EVERY) return;
-      writeJson(file, now);
+      const json = JSON.stringify(now);
+      writeCache(file, `${digest(json)}\n${json}`);
       storedBytes = bytesOf(now);
     },
   };

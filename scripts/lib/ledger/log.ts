@@ -61,10 +61,10 @@ export function mendTail(path: string, end: number): boolean {
   try {
     const length = fstatSync(fd).size - end;
     if (length <= 0) return false;
-    const tail = readAt(fd, end, length).toString();
-    if (parseLine(tail)) appendFileSync(path, "\n");
+    if (length <= LINE_LIMIT && parseLine(readAt(fd, end, length).toString())) appendFileSync(path, "\n");
     else {
-      appendFileSync(`${path}.torn`, `${tail}\n`);
+      for (let at = 0; at < length; at += CHUNK) appendFileSync(`${path}.torn`, readAt(fd, end + at, CHUNK));
+      appendFileSync(`${path}.torn`, "\n");
       ftruncateSync(fd, end);
     }
     return true;
@@ -82,11 +82,18 @@ export function parseLine(text: string): Record<string, unknown> | null {
   }
 }
 
+/** Call it under the engine lock. A full disk takes part of a line, which is taken back. */
 export function appendLine(path: string, value: unknown): void {
   mkdirSync(dirname(path), { recursive: true });
   const fd = openSync(path, "a");
   try {
-    appendFileSync(fd, `${JSON.stringify(value)}\n`);
+    const { size } = fstatSync(fd);
+    try {
+      appendFileSync(fd, `${JSON.stringify(value)}\n`);
+    } catch (error) {
+      ftruncateSync(fd, size);
+      throw error;
+    }
     fsyncSync(fd);
   } finally {
     closeSync(fd);
