@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { appWorld, specOf } from "./rig/app.ts";
+import { startModel } from "./rig/model.ts";
 import { git, pushFiles, scratch } from "./rig/scratch.ts";
 import { until } from "./rig/world.ts";
 
@@ -30,6 +31,7 @@ for (const tracker of ["builtin", "github"]) {
     expect(w.state().repos.web.claims).toEqual({});
     expect(w.savedRefs()).toEqual([]);
     expect(w.stops()).toEqual(["done"]);
+    expect(w.events().filter(({ type }) => type === "batch_end")).toHaveLength(1);
   });
 }
 
@@ -168,4 +170,35 @@ test.concurrent("--check runs each command on a clean tree, and a failure inside
   pushFiles(w.remote, "app", { f1: "" });
   const { code, stdout } = await w.afk("app", "web", "--check", "--json");
   expect([code, JSON.parse(stdout).map(({ met }) => met)]).toEqual([1, [true, false, false]]);
+});
+
+test.concurrent("it waits for pending CI, and with fix_on an agent resolves a conflict within the wave", async () => {
+  // A fix's brief holds the issue too, so the same script runs again, on the conflict.
+  const waves = ['propose a 1 "touch f1; echo a > both"; propose b 2 "touch f2; echo b > both"'];
+  await using w = await appWorld({ tracker: "github", waves, settings: { fix_on: ["conflict"] } });
+  w.repo.ci = () => [{ conclusion: null }];
+  const app = w.ok("app", "web");
+  await until(() => w.events().filter(({ seen }) => seen?.has_ci).length >= 2);
+  expect(w.runsOf("merge")).toEqual([]);
+  w.repo.ci = () => [{ conclusion: "success" }];
+  await app;
+  expect([w.runsOf("wave").length, w.landedFiles()]).toEqual([1, ["both", "f1", "f2"]]);
+  expect(w.runsOf("fix")).toMatchObject([{ issue: 2, outcome: "success" }]);
+});
+
+test.concurrent("the real Claude Code plans a wave, after a usage limit that costs no wave", async () => {
+  const plan = [{ run: "labctl issue propose --key a --title Files --body 'Make them.' --criteria 1" }];
+  const work = [{ run: "labctl issue propose --key b 2> f1; git add . && git commit -qm Files" }];
+  const model = startModel((prompt) => {
+    if (!prompt.includes("# Plan wave 1")) return work;
+    return w.runsOf("wave").length === 0 ? [{ limit: Date.now() + 2000 }] : plan;
+  });
+  const vars = model.claudeEnv({ subscription: true });
+  await using w = await appWorld({ spec: specOf([1]), settings: { build_cmd: undefined }, vars });
+  await w.ok("app", "web", "--max-waves", "1").finally(model.stop);
+  expect(w.runsOf("wave")).toMatchObject([
+    { outcome: "deferred" },
+    { outcome: "success", cost_usd: expect.any(Number) },
+  ]);
+  expect(git(w.remote, "show", "app:f1")).toContain("only a planner proposes issues");
 });

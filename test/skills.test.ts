@@ -75,6 +75,6 @@ test.each(SKILLS)("every command and flag that %s names exists", (name) => {
 });
 
 test("the example in afk-spec is a spec", () => {
-  const [, example] = /```markdown\n([^]*?)```/.exec(textOf("afk-spec"));
+  const [, example] = /```markdown\n(.*?)```/s.exec(textOf("afk-spec"));
   expect(readSpec(example, "example").criteria).toHaveLength(1);
 });

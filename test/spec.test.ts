@@ -80,6 +80,10 @@ test.each([
   ["1. A\n   Verify: `false`\n   Verify: `true`", "spec.md:3: criterion 1 has a second command"],
   [`${PLAIN}\n- [ ] Exports`, "spec.md:13: this criterion has no number"],
   [`${PLAIN}\n## Phase 2\n3. Exports. Verify: \`make c\``, "spec.md:14: this command is in no criterion"],
+  [`${PLAIN}\n## Milestone 2\n- Exports`, "spec.md:13: this milestone has no criterion"],
+  [`\`\`\`\n${PLAIN}`, "spec.md:1: this code block or comment is never closed"],
+  [`${PLAIN}\n<!-- later\n3. B. Verify: \`false\``, "spec.md:13: this code block or comment is never closed"],
+  [`${PLAIN}${"`".repeat(4001)}`, "spec.md:12: the limit for a line"],
   ["", "spec.md:1: there is no criterion"],
   [
     Array.from({ length: 201 }, (_, at) => `${at + 1}. A. Verify: \`true\``).join("\n"),

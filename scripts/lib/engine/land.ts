@@ -5,6 +5,7 @@ import { reservationAbout, whyNoLanding } from "../rules/landing.ts";
 import type { Row } from "../rules/run.ts";
 import type { RepoSettings } from "../rules/settings.ts";
 import { claimOn, hasOpenPull, repoState } from "../rules/state.ts";
+import { readBrief } from "../session/contract.ts";
 import { type Engine, repoNamed } from "./engine.ts";
 import type { Ending } from "./finish.ts";
 import { refreshPulls } from "./watch.ts";
@@ -39,7 +40,8 @@ export async function land(engine: Engine, row: Row, sha: string): Promise<Endin
     await mirror.obtain(remote, [tip]);
     return (await mirror.contains(tip, sha)) ? landed : moved;
   }
-  const repo = repoNamed(engine, row.repo);
+  // The settings of its launch, so that a broken config does not keep it active.
+  const repo = readBrief(engine.home, row.id)?.settings ?? repoNamed(engine, row.repo);
   const refusal = whyNoLanding(repo, row.base, defaultBranch);
   if (refusal) throw new Rejected(refusal);
   const change = await whatChanged(engine, repo, row);

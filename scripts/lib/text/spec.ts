@@ -10,8 +10,10 @@ import { parseBlocks } from "./ticket/parser.ts";
 export type Spec = { criteria: Criterion[]; wording: string };
 
 export const SPEC_BYTES = 256 * 1024;
+const LINE_CHARACTERS = 4000;
 const MAX_CRITERIA = 200;
 const PROBLEMS_SHOWN = 20;
+const UNDER = 'under a "Milestone" heading';
 
 /** A line of prose, or a whole code block. `leads`: it is outside any list, or begins an item of an outer one. */
 type Line = { at: number; text: string; heading: number; leads: boolean; number: string; isCode: boolean };
@@ -22,13 +24,18 @@ const CHECKBOX = /^\[[ x]?\]\s*/i;
 const NUMBER =
   /^(?:criterion )?([a-z]{0,3}-?\d{1,6}(?:\.\d{1,6}){0,3})(?:[.):](?= |$)| [—–-](?= )|(?<=[a-z.]-?\d+)(?= ))/i;
 /** A span is matched first, so that a label inside one is not taken. */
-const LABEL = /(`+).*?\1|(?:^|(?<=[\s(]))[*_]{0,3}(verify|proof|command)[*_]{0,3} ?:(?:[*_]{1,3}(?=\s|`|$))?/gi;
+const LABEL =
+  /(?<!`)(`+)(?!`).*?\1|(?:^|(?<=[\s(]))[*_]{0,3}(verify|proof|command)[*_]{0,3} ?:(?:[*_]{1,3}(?=\s|`|$))?/gi;
 
-function linesOf(markdown: string): Line[] | null {
-  const tokens = parseBlocks(markdown, markdown.split("\n").length, {});
+function linesOf(markdown: string, problems: Problem[]): Line[] {
+  const typed = markdown.split("\n");
+  const long = typed.findIndex((line) => line.length > LINE_CHARACTERS);
+  const tokens = long < 0 && parseBlocks(`${markdown}\n`, typed.length, {});
+  if (long >= 0) problems.push([long + 1, `the limit for a line is ${LINE_CHARACTERS} characters. Next: break it up`]);
+  else if (!tokens) problems.push([1, "its lists or quotes are too tangled to read. Next: flatten them"]);
   const lines: Line[] = [];
   let [depth, heading, number, opensItem] = [0, 0, "", false];
-  for (const { type, tag, info, content, map } of tokens ?? []) {
+  for (const { type, tag, info, content, map } of tokens || []) {
     const at = (map?.[0] ?? 0) + 1;
     if (type === "heading_open") heading = Number(tag.slice(1));
     if (type === "list_item_close") depth--;
@@ -37,9 +44,15 @@ function linesOf(markdown: string): Line[] | null {
       depth++;
       if (opensItem) number ||= info;
     }
+    const isOpen =
+      type === "fence"
+        ? content.split("\n").length > (map?.[1] ?? 0) - at
+        : type === "html_block" && content.lastIndexOf("<!--") > content.lastIndexOf("-->");
+    if (isOpen)
+      problems.push([at, "this code block or comment is never closed, and hides what follows. Next: close it"]);
     const isCode = type === "fence" || type === "code_block";
     if (!isCode && type !== "inline" && type !== "html_block") continue;
-    const shown = content.replace(/(`+).*?\1|<!--[\s\S]*?(?:-->|$)/g, (all, span) =>
+    const shown = content.replace(/(?<!`)(`+)(?!`).*?\1|<!--[\s\S]*?(?:-->|$)/g, (all, span) =>
       span ? all : all.replace(/./g, ""),
     );
     for (const [below, text] of (isCode ? [content] : shown.split("\n")).entries()) {
@@ -48,20 +61,20 @@ function linesOf(markdown: string): Line[] | null {
       [heading, number, opensItem] = [0, "", false];
     }
   }
-  return tokens && lines;
+  return lines;
 }
 
 function unstyled(text: string): string {
   return text
     .replace(CHECKBOX, "")
-    .replace(/(`+).*?\1|\*+|(?<!\w)_+|_+(?!\w)/g, (found, span) => (span ? found : ""))
+    .replace(/(?<!`)(`+)(?!`).*?\1|\*+|(?<!\w)_+|_+(?!\w)/g, (found, span) => (span ? found : ""))
     .replace(/\s+/g, " ")
     .trim();
 }
 
 /** The words before a `Verify:` label, and what follows it. Its two other names count only before a span or a block. */
-function splitAtLabel(text: string): [words: string, value?: string] {
-  for (const { 0: label, 2: name, index } of text.matchAll(LABEL)) {
+function splitAtLabel({ text, isCode }: Line): [words: string, value?: string] {
+  for (const { 0: label, 2: name, index } of isCode ? [] : text.matchAll(LABEL)) {
     const [words, value] = [text.slice(0, index), text.slice(index + label.length).trim()];
     const startsClause = /(?:^|[.;(—–-])\s*$/.test(words);
     if (name && (/^verify$/i.test(name) || (startsClause && /^(?:`|$)/.test(value))))
@@ -71,7 +84,8 @@ function splitAtLabel(text: string): [words: string, value?: string] {
 }
 
 /** By the rules of an issue's `Verify:` line. After a bare label, the command is the next line or code block. */
-function commandOf(value: string, next: Line | undefined): { command: string } | { why: string } {
+function commandOf(labelled: Line, next: Line | undefined): { command: string } | { why: string } {
+  const [, value] = splitAtLabel(labelled);
   if (!value && next?.isCode) {
     const lines = next.text.replace(/\\\n/g, "").split("\n");
     const [command, ...more] = lines
@@ -85,53 +99,57 @@ function commandOf(value: string, next: Line | undefined): { command: string } |
   return line?.sets?.verify ? { command: line.sets.verify } : { why: line?.note ?? "put the command in backticks" };
 }
 
-function readCriteria(lines: Line[], problems: Problem[]): Criterion[] {
-  const criteria: (Criterion & { labelled: boolean })[] = [];
-  const isMilestone = ({ heading, text }: Line): boolean => heading > 0 && MILESTONE.test(unstyled(text));
+/** A criterion's own lines, which begin with `prefix`, its number as typed. */
+type Item = { id: string; milestone: string; prefix: string; lines: [Line, ...Line[]] };
+
+function isMilestone({ heading, text }: Line): boolean {
+  return heading > 0 && MILESTONE.test(unstyled(text));
+}
+
+/** Whatever looks meant as a criterion and is not read as one is a problem, or the build would end without it. */
+function itemsIn(lines: Line[], problems: Problem[]): Item[] {
+  const items: Item[] = [];
   // A spec with no milestones is a single one.
   let milestone = lines.some(isMilestone) ? null : { title: "", heading: 0 };
-  let current: (typeof criteria)[number] | null = null;
+  let item: Item | null = null;
   for (const [index, line] of lines.entries()) {
-    const { at, heading, leads, isCode } = line;
-    if (isCode) continue;
-    const [typed, value] = splitAtLabel(line.text);
-    let words = unstyled(typed);
-    if (heading) current = null;
+    const { at, heading, leads, text } = line;
+    const [prefix = "", id = line.number] = (leads && !line.number && NUMBER.exec(unstyled(text))) || [];
+    if (heading) item = null;
     if (milestone && heading && heading <= milestone.heading) milestone = null;
     if (isMilestone(line)) {
       milestone ??= { title: "", heading };
-      if (!/^\W*(?:acceptance )?criteria\W*$/i.test(words)) milestone.title = words;
-      continue;
-    }
-    const [prefix = "", id = line.number] = (leads && !line.number && NUMBER.exec(words)) || [];
-    if (milestone && id) {
-      words = words.slice(prefix.length).trim();
-      current = { id: id.toUpperCase(), text: "", command: "", milestone: milestone.title, line: at, labelled: false };
-      criteria.push(current);
-    } else if (milestone && leads && CHECKBOX.test(line.text)) {
-      problems.push([at, 'this criterion has no number. Next: start it with one, as in "- [ ] 4. …"']);
-      current = { id: "", text: "", command: "", milestone: "", line: at, labelled: false };
-    }
-    if (current && !current.labelled) current.text = `${current.text} ${words}`.trim();
-    if (value === undefined) continue;
-    const found = commandOf(value, lines[index + 1]);
-    if (!current) {
-      if ("command" in found)
-        problems.push([
-          at,
-          'this command is in no criterion. Next: put it in a numbered item under a "Milestone" heading',
-        ]);
-    } else if (current.labelled)
-      problems.push([at, `criterion ${current.id} has a second command. Next: join them with &&`]);
-    else if ("why" in found) problems.push([at, `the command of criterion ${current.id} is unusable: ${found.why}`]);
-    else current.command = found.command;
-    if (current) current.labelled = true;
+      if (!/^\W*(?:acceptance )?criteria\W*$/i.test(unstyled(text))) milestone.title = unstyled(text);
+    } else if (milestone && (id || (leads && CHECKBOX.test(text)))) {
+      item = { id: id.toUpperCase(), milestone: milestone.title, prefix, lines: [line] };
+      items.push(item);
+    } else if (item) item.lines.push(line);
+    else if (splitAtLabel(line)[1] !== undefined && "command" in commandOf(line, lines[index + 1]))
+      problems.push([at, `this command is in no criterion. Next: put it in a numbered item ${UNDER}`]);
   }
-  for (const { id, line, labelled } of criteria) {
-    if (!labelled)
-      problems.push([line, `criterion ${id} has no command. Next: add a line such as Verify: \`npm test\``]);
+  const starts = new Set(items.map(({ lines }) => lines[0].at));
+  const landmarks = lines.filter((line) => line.heading || starts.has(line.at));
+  for (const [index, line] of landmarks.entries()) {
+    if (!isMilestone(line)) continue;
+    let next = index + 1;
+    while (!starts.has(landmarks[next]?.at ?? 0) && (landmarks[next]?.heading ?? 0) > line.heading) next++;
+    if (!starts.has(landmarks[next]?.at ?? 0))
+      problems.push([line.at, "this milestone has no criterion. Next: number its items, or remove the heading"]);
   }
-  return criteria.map(({ labelled: _, ...criterion }) => ({ ...criterion, text: oneLine(criterion.text, 1000) }));
+  return items;
+}
+
+function criterionOf({ id, milestone, prefix, lines }: Item): Criterion | Problem {
+  const line = lines[0].at;
+  if (!id) return [line, 'this criterion has no number. Next: start it with one, as in "- [ ] 4. …"'];
+  const [labelled, again] = lines.filter((each) => splitAtLabel(each)[1] !== undefined);
+  if (!labelled) return [line, `criterion ${id} has no command. Next: add a line such as Verify: \`npm test\``];
+  if (again) return [again.at, `criterion ${id} has a second command. Next: join them with &&`];
+  const end = lines.indexOf(labelled) + 1;
+  const found = commandOf(labelled, lines[end]);
+  if ("why" in found) return [labelled.at, `the command of criterion ${id} is unusable: ${found.why}`];
+  const words = lines.slice(0, end).map((each) => (each.isCode ? "" : unstyled(splitAtLabel(each)[0])));
+  return { id, text: oneLine(words.join(" ").slice(prefix.length), 1000), command: found.command, milestone, line };
 }
 
 export function refuseLargeSpec(bytes: number, place: string): void {
@@ -143,23 +161,24 @@ export function refuseLargeSpec(bytes: number, place: string): void {
 
 /** Throws a `UsageError` that names each bad line. `place` names the file. */
 export function readSpec(source: string, place: string): Spec {
-  const lines = linesOf(legible(source).replaceAll("\u00a0", " "));
-  if (!lines) throw new UsageError(`${place}: its lists or quotes are too tangled to read. Next: flatten them`);
   const problems: Problem[] = [];
-  const criteria = readCriteria(lines, problems);
-  const firsts = new Map<string, number>();
-  for (const { id, line } of criteria) {
-    const first = firsts.get(id);
-    if (first) problems.push([line, `criterion ${id} is also on line ${first}. Next: give each a number of its own`]);
-    else firsts.set(id, line);
+  const lines = linesOf(legible(source).replaceAll("\u00a0", " "), problems);
+  const criteria: Criterion[] = [];
+  const items = itemsIn(lines, problems);
+  for (const item of items.slice(0, MAX_CRITERIA)) {
+    const found = criterionOf(item);
+    const first = item.id && items.find(({ id }) => id === item.id);
+    if (Array.isArray(found)) problems.push(found);
+    else criteria.push(found);
+    if (first && first !== item) {
+      const what = `criterion ${item.id} is also on line ${first.lines[0].at}. Next: give each a number of its own`;
+      problems.push([item.lines[0].at, what]);
+    }
   }
-  const surplus = criteria[MAX_CRITERIA];
-  if (surplus) problems.push([surplus.line, `the limit is ${MAX_CRITERIA} criteria. Next: build the app in parts`]);
-  if (criteria.length + problems.length === 0)
-    problems.push([
-      1,
-      'there is no criterion. Next: add numbered items under a "Milestone" heading, each with a Verify: line',
-    ]);
+  const surplus = items[MAX_CRITERIA]?.lines[0].at;
+  if (surplus) problems.push([surplus, `the limit is ${MAX_CRITERIA} criteria. Next: build the app in parts`]);
+  if (items.length + problems.length === 0)
+    problems.push([1, `there is no criterion. Next: add numbered items ${UNDER}, each with a Verify: line`]);
   if (problems.length > 0) {
     const shown = problems.sort(([a], [b]) => a - b).slice(0, PROBLEMS_SHOWN);
     throw new UsageError(shown.map(([line, what]) => `${place}:${line}: ${what}`).join("\n"));

@@ -4,6 +4,7 @@ import { type Criterion, type Proposal, WAVE_ISSUES } from "../rules/proposals.t
 import { code, fenced, lastLines, oneLine } from "./safe.ts";
 
 const OUTPUT_LINES = 15;
+const LEFT_SHOWN = 40;
 
 export const PLANNER_PROMPT = `You are planning the next wave of work on the app in this git worktree. The brief that comes with this prompt lists what is still to do. Nobody can answer a question, so decide for yourself.
 
@@ -32,7 +33,11 @@ export function plannerBrief(wave: number, open: (Criterion & { output: string }
       fenced(`$ ${command}\n${lastLines(output, OUTPUT_LINES)}`),
     ].join("\n\n"),
   );
-  const earlier = ["## What did not land", "Do not repeat these as they were.", fenced(left.join("\n"))];
+  const earlier = [
+    "## What did not land",
+    "Do not repeat these as they were.",
+    fenced(left.slice(0, LEFT_SHOWN).join("\n")),
+  ];
   const parts = [`# Plan wave ${wave}`, "## Open criteria", ...criteria, ...(left.length > 0 ? earlier : []), HOW];
   return `${parts.join("\n\n")}\n`;
 }

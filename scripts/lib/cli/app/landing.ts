@@ -9,10 +9,10 @@ import type { RepoSettings } from "../../rules/settings.ts";
 import { parentsFirst } from "../../rules/stacks.ts";
 import { activeOn, claimOn, claimsOf, type OpenClaim, repoState } from "../../rules/state.ts";
 import { runToEnd } from "../follow.ts";
-import { backoff, outwait, type Watcher } from "./waiting.ts";
+import { backoff, outwait, PATIENCE, type Watcher } from "./waiting.ts";
 
 /** `failed`: it was fit to land, and its merge was not. */
-export type Left = Reservation & { issue: number; pr: number; pr_url: string; failed?: boolean };
+export type Left = Reservation & { issue: number; pr: number; pr_url: string; failed?: boolean; conflicts?: string[] };
 
 export type Landing = { landed: EndedRow[]; left: Left[] };
 
@@ -24,12 +24,10 @@ export type Lander = Watcher & {
   beforeEach?(): void;
 };
 
-type Result = EndedRow | Pick<Left, "why" | "passing" | "failed">;
+type Result = EndedRow | Pick<Left, "why" | "passing" | "failed" | "conflicts">;
 
 /** Each try loses only to a push, to the base branch or to the pull request. */
 const TRIES = 3;
-/** GitHub takes a moment to see that a push has merged a pull request. This is about half a minute. */
-const LOOKS = 7;
 
 async function tryToLand(lander: Lander, claim: OpenClaim): Promise<Result> {
   const { engine, repo, failures, signal } = lander;
@@ -44,6 +42,7 @@ async function tryToLand(lander: Lander, claim: OpenClaim): Promise<Result> {
     return {
       why: `it conflicts with ${ground.base} in ${conflicts.join(", ")}. ${ask("resolve the conflict")}`,
       failed: true,
+      conflicts,
     };
 
   const pair = `${ground.tip} ${pr.head}`;
@@ -85,12 +84,12 @@ async function landOne(lander: Lander, issue: number): Promise<Result | null> {
   }
 }
 
-/** The janitor's own step then retargets the children and closes the issue. */
+/** GitHub takes a moment to see that a push has merged a pull request. The janitor's own step then retargets the children and closes the issue. */
 async function followUp(lander: Lander, issue: number): Promise<void> {
   const { engine, repo } = lander;
   const unseen = () =>
     claimsOf(engine.ledger.read(), repo.name).filter((claim) => claim.issue === issue && !claim.pr?.landed);
-  for (let looks = 0, wait = backoff(lander); looks <= LOOKS && unseen().length > 0; looks++) {
+  for (let looks = 0, wait = backoff(lander); looks <= PATIENCE && unseen().length > 0; looks++) {
     if (looks > 0) await wait();
     await refreshPulls(engine, repo, unseen(), "live");
   }

@@ -2,6 +2,8 @@
 import { setTimeout } from "node:timers/promises";
 import type { Engine } from "../../engine/engine.ts";
 import { runUntilIdle } from "../../engine/foreground.ts";
+import { endBatch } from "../../engine/schedule.ts";
+import { wake } from "../../engine/tick.ts";
 import { tryLock } from "../../host/lock.ts";
 import { Failure, Refusal } from "../../rules/errors.ts";
 import { nameOf, type Row } from "../../rules/run.ts";
@@ -14,6 +16,8 @@ export type Watcher = { signal: AbortSignal; onRow(row: Row): void };
 
 const FIRST_WAIT = SECOND / 4;
 const LONGEST_WAIT = 30 * SECOND;
+/** How many waits a tracker gets to catch up: about half a minute. */
+export const PATIENCE = 7;
 
 /** Each call waits twice as long as the last. */
 export function backoff({ signal }: Watcher): () => Promise<void> {
@@ -38,9 +42,20 @@ export async function outwait(
   if (stuck) throw new Failure(`${nameOf(stuck)} is done, but cannot be published yet. Next: afk status`);
 }
 
-/** One `afk merge` or `afk app` at a time moves a repo's base branch. */
-export async function alone<T>({ home }: Engine, repo: RepoSettings, work: () => Promise<T>): Promise<T> {
+/** One `afk merge` or `afk app` at a time moves a repo's base branch. All its runs make one batch, and so one report. */
+export async function alone<T>(engine: Engine, repo: RepoSettings, work: () => Promise<T>): Promise<T> {
+  const { home, ledger, startEnv } = engine;
   const release = await tryLock(home, `landing.${repo.name}`);
   if (!release) throw new Refusal(`afk merge or afk app is already at work on ${repo.name}. Next: afk status`);
-  return work().finally(release);
+  const [releaseBatch, { seq }] = [await tryLock(home, "batch"), ledger.read()];
+  try {
+    return await work();
+  } finally {
+    releaseBatch?.();
+    release();
+    if (ledger.read().seq !== seq) {
+      await endBatch(engine);
+      await wake(home, "janitor", startEnv, true);
+    }
+  }
 }

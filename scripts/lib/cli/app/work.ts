@@ -6,12 +6,13 @@ import { refuseUnlessLanding } from "../../engine/land.ts";
 import { specOn } from "../../engine/wave.ts";
 import { Stopped, shareOf, stopForMoney, stopForSpec } from "../../rules/app.ts";
 import { Failure, UsageError } from "../../rules/errors.ts";
-import { KINDS } from "../../rules/run.ts";
-import { activeIn, claimsOf, isDeferred, isParked } from "../../rules/state.ts";
+import { fixesDue } from "../../rules/followup.ts";
+import { KINDS, OUTCOMES } from "../../rules/run.ts";
+import { activeIn, claimOn, claimsOf, isDeferred, isParked } from "../../rules/state.ts";
 import { oneLine } from "../../text/safe.ts";
 import { type App, buildNow, clearFor, reopen, stopIfPaused } from "./clearance.ts";
-import { describeLeft, landAll } from "./landing.ts";
-import { backoff, outwait } from "./waiting.ts";
+import { describeLeft, type Left, landAll } from "./landing.ts";
+import { backoff, outwait, PATIENCE } from "./waiting.ts";
 
 /** The remote's branches now. Stops the loop if the base branch no longer holds the spec that a person accepted. */
 export async function groundUnderSpec(app: App): Promise<Ground> {
@@ -57,25 +58,45 @@ async function runIssues(app: App, numbers?: number[]): Promise<string[]> {
 
 function neverRun(app: App): number[] {
   const filed = buildNow(app).waves.flatMap((wave) => [...wave.filed.values()]);
-  return filed.filter((issue) => !app.journey.rows.some((row) => row.issue === issue));
+  const ran = app.journey.rows.filter(({ outcome }) => OUTCOMES[outcome].claim !== "released");
+  return filed.filter((issue) => !ran.some((row) => row.issue === issue));
 }
 
-/** True when work that could not start has been waited for, and may start now. */
-async function awaitUnstarted(app: App, faults: string[], tip: string): Promise<boolean> {
+function hasUnstarted(app: App): boolean {
+  const state = app.engine.ledger.read();
+  const isDue = fixesDue(state, app.repo).length > 0 || claimsOf(state, app.repo.name).some(isDeferred);
+  return isDue || neverRun(app).length > 0;
+}
+
+/** Stops the loop where work cannot start for want of money or a person. True when it took a wait. */
+function clearForIssues(app: App, tip: string): Promise<boolean> {
   const { engine, repo } = app;
-  const state = engine.ledger.read();
-  if (neverRun(app).length === 0 && !claimsOf(state, repo.name).some(isDeferred)) return false;
   stopIfBroke(app);
-  const isRed = state.holds.some((hold) => hold.repo === repo.name && hold.cause === "base" && hold.base_sha === tip);
-  if (await clearFor(app, { kind: "issue", maxUsd: repo.max_usd_per_run, despite: isRed ? [] : ["base"] })) return true;
-  // A wave that could not be tried must not count as one that brought nothing.
-  if (faults.length > 0) throw new Failure(`${faults.join("\n")}\nNext: afk app ${repo.name}`);
-  return false;
+  const isRed = engine.ledger
+    .read()
+    .holds.some((hold) => hold.repo === repo.name && hold.cause === "base" && hold.base_sha === tip);
+  return clearFor(app, { kind: "issue", maxUsd: repo.max_usd_per_run, despite: isRed ? [] : ["base"] });
+}
+
+/** GitHub works a conflict out a moment after it is asked, and only then is its fix due. */
+function awaitsConflict({ engine, repo }: App, left: Left[]): boolean {
+  const isSeen = ({ issue }: Left): boolean => claimOn(engine.ledger.read(), repo.name, issue)?.pr?.conflicting ?? true;
+  return repo.fix_on.includes("conflict") && left.some((each) => each.conflicts && !isSeen(each));
+}
+
+function leftovers(app: App, left: Left[]): string[] {
+  const { name } = app.repo;
+  const parked = claimsOf(app.engine.ledger.read(), name).filter(isParked);
+  return [
+    ...left.map(describeLeft),
+    ...parked.map(({ issue, row }) => `#${issue} (${row.title}) is parked, ${row.outcome}: ${row.reason}`),
+    ...neverRun(app).map((issue) => `#${issue} could not start. Next: afk plan ${name} ${issue}`),
+  ].map((line) => oneLine(line, 1000));
 }
 
 /** Returns what did not land, a sentence each. */
 export async function workAndLand(app: App): Promise<string[]> {
-  for (const wait = backoff(app); ; ) {
+  for (let wait = backoff(app), idle = 0; ; ) {
     await reopen(app);
     await refuseUnlessLanding(app.engine, app.repo);
     const { tip } = await groundUnderSpec(app);
@@ -84,19 +105,18 @@ export async function workAndLand(app: App): Promise<string[]> {
     if (neverRun(app).length > 0) faults = await runIssues(app, neverRun(app));
     await outwaitAll(app);
     const { landed, left } = await landAll({ ...app, beforeEach: () => stopIfPaused(app.engine, app.repo) });
+    const unstarted = hasUnstarted(app);
     // What has landed may free an issue that waited for it, or call for a fix to another pull request.
-    const claims = claimsOf(app.engine.ledger.read(), app.repo.name);
-    const isAllIn = left.length + neverRun(app).length === 0 && !claims.some(isDeferred);
-    if (!isAllIn && (landed.length > 0 || (await awaitUnstarted(app, faults, tip)))) continue;
-    if (!left.some(({ passing }) => passing)) {
-      return [
-        ...left.map(describeLeft),
-        ...claims
-          .filter(isParked)
-          .map(({ issue, row }) => `#${issue} (${row.title}) is parked, ${row.outcome}: ${row.reason}`),
-        ...neverRun(app).map((issue) => `#${issue} could not start. Next: afk plan ${app.repo.name} ${issue}`),
-      ].map((line) => oneLine(line, 1000));
+    if (landed.length > 0 ? unstarted || left.length > 0 : unstarted && (await clearForIssues(app, tip))) {
+      [wait, idle] = [backoff(app), 0];
+      continue;
     }
-    await wait();
+    const isFaulty = unstarted && faults.length > 0;
+    // Whatever kept work from starting may have lifted just since.
+    const patience = isFaulty || awaitsConflict(app, left) ? PATIENCE : Number(unstarted);
+    if (left.some(({ passing }) => passing) || idle++ < patience) await wait();
+    // A wave that could not be tried must not count as one that brought nothing.
+    else if (isFaulty) throw new Failure(`${faults.join("\n")}\nNext: afk app ${app.repo.name}`);
+    else return leftovers(app, left);
   }
 }

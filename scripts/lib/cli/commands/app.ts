@@ -3,8 +3,6 @@ import type { Engine } from "../../engine/engine.ts";
 import { readGround } from "../../engine/footing.ts";
 import { refuseUnlessLanding } from "../../engine/land.ts";
 import { checkOrder, openIn } from "../../engine/orders/app.ts";
-import { endBatch } from "../../engine/schedule.ts";
-import { wake } from "../../engine/tick.ts";
 import { specOn } from "../../engine/wave.ts";
 import { followBuild } from "../../ledger/build.ts";
 import { type AppEvent, DEFAULT_WAVES, SPEC_PATH, STOPS, Stopped, stopForSpec } from "../../rules/app.ts";
@@ -76,8 +74,6 @@ async function build(engine: Engine, repo: RepoSettings, { maxWaves, maxUsd, acc
     (why) => why,
   );
   if (error instanceof Stopped) await log({ type: "app_stop", repo: name, ...error.stop });
-  await endBatch(engine);
-  await wake(engine.home, "janitor", engine.startEnv, true);
   if (!(error instanceof Stopped))
     throw signal.aborted ? new Failure(`the build was interrupted. Next: afk status, then afk app ${name}`) : error;
   const { cause, reason } = error.stop;

@@ -1,7 +1,5 @@
 import type { Command } from "commander";
 import { refuseUnlessLanding } from "../../engine/land.ts";
-import { endBatch } from "../../engine/schedule.ts";
-import { wake } from "../../engine/tick.ts";
 import { Failure } from "../../rules/errors.ts";
 import type { Row } from "../../rules/run.ts";
 import { describeEnding } from "../../text/notices.ts";
@@ -22,10 +20,6 @@ async function merge(name: string, { json = false }): Promise<void> {
   ).catch((error) => {
     throw signal.aborted ? new Failure(`the merge was interrupted. Next: afk merge ${repo.name}`) : error;
   });
-  if (landed.length > 0 || left.some(({ failed }) => failed)) {
-    await endBatch(engine);
-    await wake(engine.home, "janitor", engine.startEnv, true);
-  }
 
   if (json) {
     printJson({
