@@ -4,7 +4,8 @@ import { Failure } from "../rules/errors.ts";
 import type { Row } from "../rules/run.ts";
 import { numbers } from "../rules/select.ts";
 import type { RepoSettings } from "../rules/settings.ts";
-import { asStack, type Footing } from "../rules/stacks.ts";
+import { asStack, type Footing, stackKey } from "../rules/stacks.ts";
+import type { OpenClaim } from "../rules/state.ts";
 import type { Brief } from "../session/contract.ts";
 import type { Engine } from "./engine.ts";
 
@@ -34,11 +35,16 @@ export function onBase({ base, tip }: Ground): Start {
   return { row: { base, base_branch: base, start_sha: tip, stack: [] }, branches: { [base]: tip } };
 }
 
+export function whyStale({ tips }: Ground, claims: OpenClaim[]): string | null {
+  const moved = claims.find(({ row, pr }) => tips.get(row.branch) !== pr.head);
+  return moved ? `the pull request of #${moved.issue} has changed, and is yet to be read again` : null;
+}
+
 /** The parent that contains the rest, or else their merge. A string says why there is none. The mirror must have them. */
 export async function startOn(mirror: Mirror, ground: Ground, { parents, landed }: Footing): Promise<Start | string> {
   if (parents.length === 0) return onBase(ground);
-  const moved = parents.find(({ row, pr }) => ground.tips.get(row.branch) !== pr.head);
-  if (moved) return `the pull request of #${moved.issue} has changed, and is yet to be read again`;
+  const stale = whyStale(ground, parents);
+  if (stale) return stale;
 
   const heads = await mirror.independent([...parents.map(({ pr }) => pr.head), ...(landed ? [ground.tip] : [])]);
   const target = parents.findLast(({ pr }) => heads.includes(pr.head))?.row.branch ?? ground.base;
@@ -61,4 +67,14 @@ export async function obtainStart(mirror: Mirror, ground: Ground, footing: Footi
     footing.parents.flatMap(({ row }) => ground.tips.get(row.branch) ?? []),
   );
   return startOn(mirror, ground, footing);
+}
+
+/** Remembers the answer for each footing, since many issues share one. */
+export function oncePerFooting<T>(find: (footing: Footing) => T): (footing: Footing) => T {
+  const found = new Map<string, T>();
+  return (footing) => {
+    const key = `${footing.landed} ${stackKey(asStack(footing.parents))}`;
+    if (!found.has(key)) found.set(key, find(footing));
+    return found.get(key) as T;
+  };
 }

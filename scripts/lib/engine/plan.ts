@@ -11,17 +11,17 @@ import { holdsOn } from "../rules/holds.ts";
 import type { Ref } from "../rules/issue.ts";
 import { type Choice, UNDECIDED } from "../rules/select.ts";
 import type { RepoSettings } from "../rules/settings.ts";
-import { asStack, type Footing, stackKey } from "../rules/stacks.ts";
-import { claimOn, hasOpenPull, type State } from "../rules/state.ts";
+import { type Footing, footingOf, stackOf } from "../rules/stacks.ts";
+import { type Claim, claimsOf, hasOpenPull, type RepoState, repoState } from "../rules/state.ts";
 import { formatDuration } from "../rules/time.ts";
-import { forecast, overlapWarnings } from "../rules/waves.ts";
+import { type Forecast, forecast, overlapWarnings, topOf } from "../rules/waves.ts";
 import type { Freshness } from "../tracker/tracker.ts";
 import { attempt, type Engine } from "./engine.ts";
-import { type Ground, readGround, type Start, startOn } from "./footing.ts";
+import { type Ground, oncePerFooting, readGround, type Start, startOn } from "./footing.ts";
 import { sceneOf } from "./scene.ts";
 import { branchesOf, choose, isReady, reread, type Survey, survey, ticketsOf, whyUnlisted } from "./survey.ts";
 
-/** One element of `afk plan --json`. docs/commands.md describes each field. */
+/** One element of `afk plan --json`. docs/stacks.md describes each field. */
 export type PlanEntry = Pick<Choice, "state" | "reason"> & {
   repo: string;
   issue: number;
@@ -54,17 +54,13 @@ async function tryStarts(
 ): Promise<Map<Choice, string>> {
   const scratch = mkdtempSync(join(tmpdir(), "afk-plan-"));
   const mirror = openMirror(engine.home, repo, scratch);
+  const startOf = oncePerFooting((footing) => trialStart(mirror, ground, footing));
   const bases = new Map<Choice, string>();
   try {
-    const keyOf = ({ footing }: Choice): string =>
-      footing ? `${footing.landed} ${stackKey(asStack(footing.parents))}` : "";
-    for (const alike of Map.groupBy(choices, keyOf).values()) {
-      const footing = alike[0]?.footing;
-      const start = footing && (await trialStart(mirror, ground, footing));
-      for (const choice of start ? alike : []) {
-        if (typeof start === "string") Object.assign(choice, { state: "waiting", reason: start, underway: false });
-        else bases.set(choice, (start as Start).row.base);
-      }
+    for (const choice of choices) {
+      const start = choice.footing && (await startOf(choice.footing));
+      if (typeof start === "string") Object.assign(choice, { state: "waiting", reason: start, underway: false });
+      else if (start) bases.set(choice, start.row.base);
     }
     return bases;
   } finally {
@@ -72,41 +68,43 @@ async function tryStarts(
   }
 }
 
-function entryFor(
-  ledger: State,
+/** What each issue would be stacked on, and the branch among those that its pull request would target. */
+function stacker(own: RepoState, repo: RepoSettings, choices: Choice[], forecasts: Map<number, Forecast>) {
+  const byNumber = new Map(choices.map((choice) => [choice.ticket.issue.number, choice]));
+  function stackOn({ ticket, after, footing }: Choice): number[] {
+    const claimed = ticket.blockers.filter((ref) => typeof ref === "number");
+    const parents = (footing ?? footingOf(own, claimed)).parents.map(({ issue }) => issue);
+    return repo.stack ? [...new Set([...after, ...parents])].sort((a, b) => a - b) : [];
+  }
+  function under(issue: number): number[] {
+    const [claim, choice] = [own.claims[issue], byNumber.get(issue)];
+    return claim ? stackOf(claim).map((parent) => parent.issue) : choice ? stackOn(choice) : [];
+  }
+  const waveOf = (issue: number): number => forecasts.get(issue)?.wave ?? 0;
+  return (choice: Choice): { stack: number[]; target: string | null } => {
+    const stack = stackOn(choice);
+    const top = waveOf(choice.ticket.issue.number) ? topOf(stack, under, waveOf) : stack.at(-1);
+    return { stack, target: top ? renderBranch(repo.branch_pattern, top) : null };
+  };
+}
+
+/** The janitor closes these, but may not have run since the merge. The built-in tracker closes an issue as it merges. */
+async function mergedButOpen(
+  engine: Engine,
   repo: RepoSettings,
   seen: Survey,
-  ground: Ground | undefined,
-  choice: Choice,
-): PlanEntry {
-  const { ticket, state, reason, after } = choice;
-  const claims = ticket.blockers.flatMap((ref) => (typeof ref === "number" && claimOn(ledger, repo.name, ref)) || []);
-  const below = [...after, ...(choice.footing?.parents ?? claims.filter(hasOpenPull)).map(({ issue }) => issue)];
-  const stack = repo.stack ? [...new Set(below)].sort((a, b) => a - b) : [];
-  const top = stack.at(-1);
-  const stillOpen = claims.filter(({ issue, pr }) => pr?.landed && seen.states.get(issue) === "open");
-  const settings = effectiveSettings(repo, ticket.lines);
-  return {
-    repo: repo.name,
-    issue: ticket.issue.number,
-    title: ticket.issue.title,
-    state,
-    reason,
-    blockers: ticket.blockers,
-    base:
-      state === "skipped" ? null : top ? renderBranch(repo.branch_pattern, top) : (ground?.base ?? repo.base_branch),
-    wave: null,
-    warnings: [
-      ...ticket.warnings,
-      ...stillOpen.map(({ issue }) => `its blocker #${issue} is merged but still open; close it`),
-    ],
-    stack,
-    gate: settings.verify_cmd,
-    model: settings.model,
-    effort: settings.effort,
-    attempt_timeout: formatDuration(settings.attempt_timeout),
-    budget: formatDuration(settings.budget),
-  };
+  freshness: Freshness,
+): Promise<Set<Ref>> {
+  const open = claimsOf(engine.ledger.read(), repo.name).filter(({ issue }) => seen.states.get(issue) === "open");
+  const unmerged = open.filter(hasOpenPull).map(({ pr }) => pr.number);
+  const asks = repo.github && freshness === "live" && unmerged.length > 0;
+  const pulls = asks
+    ? await attempt(engine, repo.name, async () => (await engine.tracker(repo)).watch(unmerged, "live"))
+    : [];
+  const isMerged = ({ pr, row }: Claim): boolean | undefined =>
+    pr?.landed ||
+    pulls?.some(({ number, state, base }) => number === pr?.number && state === "merged" && base === row.base_branch);
+  return new Set(open.filter(isMerged).map(({ issue }) => issue));
 }
 
 /** Why a ready issue would not start even with every slot free: a pause, a hold or the daily cap. */
@@ -151,16 +149,37 @@ export async function planOf(
   const overlaps = overlapWarnings(choices, forecasts);
   const refusalOf = refusals(engine, repo, ground, named);
 
-  const state = engine.ledger.read();
-  const wanted = [...choices, ...strangers].filter(({ ticket }) => named?.includes(ticket.issue.number) ?? true);
-  return wanted.map((choice) => {
-    const entry = { ...entryFor(state, repo, seen, ground, choice), ...forecasts.get(choice.ticket.issue.number) };
-    const refusal = entry.state === "ready" && refusalOf(choice);
+  const stackFor = stacker(repoState(engine.ledger.read(), repo.name), repo, choices, forecasts);
+  const stillOpen = await mergedButOpen(engine, repo, seen, freshness);
+
+  function entryFor(choice: Choice): PlanEntry {
+    const { issue, blockers, lines, warnings } = choice.ticket;
+    const { wave = null, reason = choice.reason } = forecasts.get(issue.number) ?? {};
+    const { stack, target } = stackFor(choice);
+    const refusal = choice.state === "ready" ? refusalOf(choice) : null;
+    const settings = effectiveSettings(repo, lines);
+    const unclosed = blockers.filter((ref) => stillOpen.has(ref));
     return {
-      ...entry,
-      ...(refusal && { state: "waiting", reason: refusal }),
-      base: bases?.get(choice) ?? entry.base,
-      warnings: [...entry.warnings, ...(overlaps.get(entry.issue) ?? [])],
+      repo: repo.name,
+      issue: issue.number,
+      title: issue.title,
+      state: refusal ? "waiting" : choice.state,
+      reason: refusal ?? reason,
+      blockers,
+      base: choice.state === "skipped" ? null : (bases?.get(choice) ?? target ?? ground?.base ?? repo.base_branch),
+      wave,
+      warnings: [
+        ...warnings,
+        ...unclosed.map((ref) => `its blocker #${ref} is merged but still open; close it`),
+        ...(overlaps.get(issue.number) ?? []),
+      ],
+      stack: choice.state === "skipped" ? [] : stack,
+      gate: settings.verify_cmd,
+      model: settings.model,
+      effort: settings.effort,
+      attempt_timeout: formatDuration(settings.attempt_timeout),
+      budget: formatDuration(settings.budget),
     };
-  });
+  }
+  return [...choices, ...strangers].filter(({ ticket }) => named?.includes(ticket.issue.number) ?? true).map(entryFor);
 }

@@ -3,7 +3,9 @@ import { pullOfRun } from "../rules/classify.ts";
 import { Failure, Rejected, rejectedAs } from "../rules/errors.ts";
 import type { PullRequest } from "../rules/issue.ts";
 import { KINDS, type Row } from "../rules/run.ts";
-import { firstRunFiles, readBrief, readOutbox, type Verdict } from "../session/contract.ts";
+import { liveBase, ownerOf } from "../rules/stacks.ts";
+import { repoState } from "../rules/state.ts";
+import { firstRunFiles, readBrief, readOutbox, readProgress, type Verdict } from "../session/contract.ts";
 import { pullBody, pullTitle } from "../text/posts.ts";
 import type { Engine } from "./engine.ts";
 import type { Ending } from "./finish.ts";
@@ -60,13 +62,24 @@ async function openPull(engine: Engine, row: Row, green: Green): Promise<Ending>
     body,
     draft: Boolean(green.fields?.draft_why),
   };
-  const pull = await tracker.openPull({ ...wanted, base: row.base }).catch((error) => {
-    // Its parent may have been merged and deleted during the run. The janitor then restacks it.
-    if (error instanceof Rejected && row.base !== row.base_branch)
-      return tracker.openPull({ ...wanted, base: row.base_branch });
-    throw error;
+  // Its parent may have been merged since the run began. The janitor then restacks it.
+  const own = repoState(engine.ledger.read(), row.repo);
+  const base = ownerOf(own, row.base) ? liveBase(own, row.base) : row.base_branch;
+  const pull = await tracker.openPull({ ...wanted, base }).catch((error) => {
+    if (!(error instanceof Rejected) || base === row.base_branch) throw error;
+    return tracker.openPull({ ...wanted, base: row.base_branch });
   });
   return successWith(row, pull, green);
+}
+
+/** Whoever merged or closed the pull request may think that the fix is in it. */
+async function tooLate({ ledger, home }: Engine, row: Row, green: Green, pull: PullRequest): Promise<Ending> {
+  const reason = `the pull request was ${pull.state} meanwhile`;
+  const comment = `afk did not push its fix, since ${reason}. The work is commit ${green.sha}, saved in afk's mirror.`;
+  const update = { issue: row.issue as number, pr: pull.number, comments: [comment] };
+  if (readProgress(home, row.id)?.fields.attempts)
+    await ledger.write(() => [{ type: "owe", repo: row.repo, key: `${row.id}-late`, update }]);
+  return { outcome: "stopped", reason };
 }
 
 async function updatePull(engine: Engine, row: Row, green: Green): Promise<Ending> {
@@ -75,8 +88,7 @@ async function updatePull(engine: Engine, row: Row, green: Green): Promise<Endin
   if (!pull) throw new Failure(`cannot read ${row.pr_url}, so the fix waits`);
   if (row.pushed_sha) await mirror.obtain(await tracker.remote(), [pull.head]);
   const arrived = row.pushed_sha && (await mirror.tip(pull.head)) && (await mirror.contains(pull.head, green.sha));
-  if (!arrived && pull.state !== "open")
-    return { outcome: "stopped", reason: `the pull request was ${pull.state} meanwhile` };
+  if (!arrived && pull.state !== "open") return tooLate(engine, row, green, pull);
   if (!arrived && !(await push(engine, row, green.sha)))
     return { outcome: "deferred", reason: "someone changed the branch meanwhile" };
 
@@ -91,6 +103,7 @@ async function updatePull(engine: Engine, row: Row, green: Green): Promise<Endin
 /** Throws while the result is unknown, which leaves the run active for the next reap. */
 export async function publish(engine: Engine, row: Row, green: Green): Promise<Ending> {
   try {
+    if (KINDS[row.kind].lands) return await (await import("./land.ts")).land(engine, row, green.sha);
     return await (KINDS[row.kind].follows ? updatePull : openPull)(engine, row, green);
   } catch (error) {
     if (!(error instanceof Rejected)) throw error;

@@ -1,7 +1,7 @@
 /** Reads what selection needs. `afk plan` and every launch go through here. */
 import { fixesDue } from "../rules/followup.ts";
 import type { Issue, Ref, Ticket } from "../rules/issue.ts";
-import { type Choice, select, type World } from "../rules/select.ts";
+import { type Branches, type Choice, select, type World } from "../rules/select.ts";
 import type { RepoSettings } from "../rules/settings.ts";
 import { activeIn } from "../rules/state.ts";
 import type { Freshness } from "../tracker/tracker.ts";
@@ -10,8 +10,8 @@ import type { Ground } from "./footing.ts";
 
 export type Survey = Pick<World, "tickets" | "states">;
 
-/** For a first look that costs no git: whoever passes it is chosen again against the real branches. */
-export const NO_BRANCHES: World["branches"] = { local: new Set(), remote: new Set() };
+/** For a first look that costs no git: whoever passes it is then checked against the real branches. */
+export const NO_BRANCHES: Branches = { local: new Set(), remote: new Set() };
 
 export async function ticketsOf(repo: RepoSettings, issues: Issue[]): Promise<Ticket[]> {
   if (issues.length === 0) return [];
@@ -68,7 +68,7 @@ export async function reread(engine: Engine, repo: RepoSettings, seen: Survey, n
   return issue;
 }
 
-export async function branchesOf(engine: Engine, repo: RepoSettings, ground: Ground): Promise<World["branches"]> {
+export async function branchesOf(engine: Engine, repo: RepoSettings, ground: Ground): Promise<Branches> {
   return { local: new Set(await engine.mirror(repo.name).branches()), remote: new Set(ground.tips.keys()) };
 }
 

@@ -1,67 +1,98 @@
 /** Reads what became of the pull requests, in one batch a repo, and does what follows from that with no agent. */
 import { rejectedAs } from "../rules/errors.ts";
-import { fixesDue, leftToPerson, sight } from "../rules/followup.ts";
+import { fixesDue, isAsked, leftToPerson, sight } from "../rules/followup.ts";
 import type { WatchedPull } from "../rules/issue.ts";
 import type { RepoSettings } from "../rules/settings.ts";
-import { carrierOf, dependantsOf } from "../rules/stacks.ts";
+import { claimsBelow, dependantsOf, liveBase } from "../rules/stacks.ts";
 import {
   activeIn,
   activeOn,
   type Claim,
   claimOn,
   claimsOf,
+  type Event,
   hasOpenPull,
   isDeferred,
   isOwed,
+  type OpenClaim,
   repoState,
   type Update,
 } from "../rules/state.ts";
 import type { Freshness } from "../tracker/tracker.ts";
 import { attempt, type Engine, forEach } from "./engine.ts";
+import { fateOf, replacePull, whyLost } from "./landing.ts";
 
-/** Merged into the base branch, or into a branch that was then merged there with this work in it. */
-async function hasLanded(engine: Engine, repo: RepoSettings, claim: Claim, seen: WatchedPull): Promise<boolean> {
-  if (seen.state !== "merged") return false;
-  if (seen.base === claim.row.base_branch || seen.base === repo.base_branch) return true;
-  const carrier = claimsOf(engine.ledger.read(), repo.name).find(({ row }) => row.branch === seen.base)?.pr;
-  if (!carrier?.landed || !seen.mergeCommit) return false;
-  if (carrier.head === seen.mergeCommit) return true;
-  const mirror = engine.mirror(repo.name);
-  const commits = [carrier.head, seen.mergeCommit] as const;
-  await mirror.obtain(await (await engine.tracker(repo)).remote(), [...commits]);
-  return !(await Promise.all(commits.map(mirror.tip))).includes(null) && mirror.contains(...commits);
+/** Owes the issue an update, unless `told` is what it was told last. */
+export function owe(engine: Engine, repo: RepoSettings, update: Update, told: string | null): Promise<void> {
+  const key = `${repo.name}-${update.issue}-${crypto.randomUUID().slice(0, 8)}`;
+  return engine.ledger.write((state) =>
+    claimOn(state, repo.name, update.issue)?.told === told ? [] : [{ type: "owe", repo: repo.name, key, update, told }],
+  );
 }
 
-/** Records what has changed about these claims' pull requests, and returns them as they were seen. */
+/** `before` is what was known when the read began: a push since then has outdated it. */
+async function record(
+  engine: Engine,
+  repo: RepoSettings,
+  before: OpenClaim,
+  seen: WatchedPull,
+  landed = false,
+): Promise<void> {
+  const { issue } = before;
+  const events = (): Event[] => {
+    const pr = claimOn(engine.ledger.read(), repo.name, issue)?.pr;
+    const isCurrent = pr?.number === before.pr.number && pr.pushed === before.pr.pushed;
+    const now = isCurrent && sight(pr, seen, landed, repo, Date.now());
+    return now ? [{ type: "pr", repo: repo.name, issue, pr: seen.number, seen: now }] : [];
+  };
+  if (events().length > 0) await engine.ledger.write(events);
+}
+
+/** A lost pull request gets a successor. Where it cannot, it counts as closed, which parks the claim. */
+async function rescue(engine: Engine, repo: RepoSettings, claim: OpenClaim, lost: WatchedPull): Promise<void> {
+  const { issue, pr } = claim;
+  if (pr.state === "closed" || activeOn(engine.ledger.read(), repo.name, issue)) return;
+  const successor = await replacePull(engine, repo, claim, lost);
+  const unseen = {
+    conflicting: false,
+    checks: { state: "unknown" as const, failing: [] },
+    asks: [],
+    changesRequested: [],
+  };
+  if (successor) return record(engine, repo, claim, { ...successor, ...unseen });
+  const comment = `The work in ${lost.url} has not landed. ${whyLost(lost)} Next: \`afk publish ${repo.name} ${issue}\``;
+  await owe(engine, repo, { issue, label: "human", comments: [comment] }, "lost");
+  await record(engine, repo, claim, { ...lost, state: "closed" });
+}
+
+/**
+ * Records what has changed about these claims' pull requests and those below them, and returns them as they were seen.
+ * A lost one is left to `onLost`.
+ */
 export async function refreshPulls(
   engine: Engine,
   repo: RepoSettings,
   claims: Claim[],
   freshness: Freshness,
+  onLost?: typeof rescue,
 ): Promise<WatchedPull[]> {
-  const watched = claims.flatMap((claim) =>
-    claim.pr ? [{ claim, number: claim.pr.number, pushed: claim.pr.pushed }] : [],
+  const state = repoState(engine.ledger.read(), repo.name);
+  const lowestFirst = new Set(claims.flatMap((claim) => [...claimsBelow(state, claim).reverse(), claim]));
+  const watched = [...lowestFirst].flatMap((claim) =>
+    claim.pr && !claim.pr.landed ? { ...claim, pr: { ...claim.pr } } : [],
   );
   if (watched.length === 0) return [];
-  const pulls = await (await engine.tracker(repo)).watch(
-    watched.map(({ number }) => number),
-    freshness,
-  );
-  for (const { claim, number, pushed } of watched) {
-    const seen = pulls.find((pull) => pull.number === number);
+  const numbers = watched.map(({ pr }) => pr.number);
+  const pulls = await (await engine.tracker(repo)).watch(numbers, freshness);
+  for (const claim of watched) {
+    const seen = pulls.find(({ number }) => number === claim.pr.number);
     if (!seen) continue;
-    const landed = await hasLanded(engine, repo, claim, seen);
-    const change = (): ReturnType<typeof sight> => {
-      const pr = claimOn(engine.ledger.read(), repo.name, claim.issue)?.pr;
-      // A push since the read has outdated it.
-      return pr?.number === number && pr.pushed === pushed ? sight(pr, seen, landed, repo, Date.now()) : null;
-    };
-    if (!change()) continue;
-    await engine.ledger.write(() =>
-      [change() ?? []]
-        .flat()
-        .map((now) => ({ type: "pr", repo: repo.name, issue: claim.issue, pr: number, seen: now })),
-    );
+    await attempt(engine, repo.name, async () => {
+      const fate = await fateOf(engine, repo, claim, seen);
+      await (fate === "lost"
+        ? onLost?.(engine, repo, claim, seen)
+        : record(engine, repo, claim, seen, fate === "landed"));
+    });
   }
   return pulls;
 }
@@ -69,30 +100,23 @@ export async function refreshPulls(
 /** Deleting a merged branch would close the pull requests that target it. */
 async function retargetOrphans(engine: Engine, repo: RepoSettings): Promise<void> {
   const state = repoState(engine.ledger.read(), repo.name);
-  for (const claim of Object.values(state.claims).filter(hasOpenPull)) {
-    const merged = carrierOf(state, claim)?.pr;
-    if (merged?.state !== "merged") continue;
-    await (await engine.tracker(repo)).retarget(claim.pr.number, merged.base).catch(rejectedAs(null));
-    await refreshPulls(engine, repo, [claim], "live");
-  }
-}
-
-function owe(engine: Engine, repo: RepoSettings, update: Update, told: string | null): Promise<void> {
-  const key = `${repo.name}-${update.issue}-${crypto.randomUUID().slice(0, 8)}`;
-  return engine.ledger.write((state) =>
-    claimOn(state, repo.name, update.issue)?.told === told ? [] : [{ type: "owe", repo: repo.name, key, update, told }],
-  );
+  const orphans = Object.values(state.claims)
+    .filter(hasOpenPull)
+    .filter(({ pr }) => liveBase(state, pr.base) !== pr.base);
+  for (const { pr } of orphans)
+    await (await engine.tracker(repo)).retarget(pr.number, liveBase(state, pr.base)).catch(rejectedAs(null));
+  await refreshPulls(engine, repo, orphans, "live");
 }
 
 /** Hands an issue to a person when no fix is going to deal with its pull request, and takes it back once that is mended. */
 async function flagTroubles(engine: Engine, repo: RepoSettings): Promise<void> {
   const state = engine.ledger.read();
-  const due = new Set(
-    fixesDue(state, repo).flatMap(({ claim, agent }) => (agent === "always" && repo.auto ? claim.issue : [])),
-  );
+  const due = new Map(fixesDue(state, repo).map((fix) => [fix.claim.issue, fix]));
   for (const claim of claimsOf(state, repo.name).filter(hasOpenPull)) {
     const { issue, pr, told } = claim;
-    if (due.has(issue) || activeOn(state, repo.name, issue)) continue;
+    const fix = due.get(issue);
+    const isInHand = fix?.agent === "always" && (repo.auto || isAsked(fix));
+    if (isInHand || activeOn(state, repo.name, issue)) continue;
     const trouble = leftToPerson(claim, repo);
     if (trouble && trouble.key !== told) {
       const { troubleComment } = await import("../text/posts.ts");
@@ -103,7 +127,7 @@ async function flagTroubles(engine: Engine, repo: RepoSettings): Promise<void> {
         trouble.key,
       );
     }
-    if (!trouble && told && pr.ci !== "pending") await owe(engine, repo, { issue, label: "review" }, null);
+    if (!trouble && !fix && told && pr.ci !== "pending") await owe(engine, repo, { issue, label: "review" }, null);
   }
 }
 
@@ -141,12 +165,7 @@ export async function watchPulls(engine: Engine, repos: RepoSettings[]): Promise
     claimed,
     ({ name }) => name,
     async (repo) => {
-      await refreshPulls(
-        engine,
-        repo,
-        claimsOf(engine.ledger.read(), repo.name).filter(({ pr }) => !pr?.landed),
-        "polled",
-      );
+      await refreshPulls(engine, repo, claimsOf(engine.ledger.read(), repo.name), "polled", rescue);
       await retargetOrphans(engine, repo);
       await flagTroubles(engine, repo);
       await closeFinished(engine, repo);

@@ -1,6 +1,6 @@
 import type { WatchedPull } from "./issue.ts";
 import type { FixCause, RepoSettings } from "./settings.ts";
-import { asStack, type Footing, footingOf, parentsFirst, stackKey, whyUnfit } from "./stacks.ts";
+import { asStack, type Footing, footingUnder, ownerOf, parentsFirst, stackKey, whyUnfit } from "./stacks.ts";
 import {
   activeOn,
   type Ci,
@@ -37,9 +37,14 @@ export function sight(
 ): Sighting | null {
   if (seen.state === "open" && seen.head === before.replaced && now - Date.parse(before.since) < GRACE) return null;
   const sameHead = seen.head === before.head;
-  const since = sameHead ? before.since : iso(now);
+  // Checks that are run again get a whole `ci_timeout` of their own.
+  const rerun = seen.checks.state === "pending" && !["pending", "no_verdict"].includes(before.ci);
+  const since = sameHead && !rerun ? before.since : iso(now);
   const ci = seen.state === "open" ? ciOf(before, seen, now - Date.parse(since), settings) : before.ci;
-  const sighting: Sighting = {
+  // The number and address change when a pull request takes the place of a lost one.
+  const sighting: Sighting & Pick<Pull, "number" | "url"> = {
+    number: seen.number,
+    url: seen.url,
     state: seen.state,
     draft: seen.draft,
     head: seen.head,
@@ -94,51 +99,66 @@ function troublesOf({ pr }: OpenClaim): (Trigger & { cause: FixCause })[] {
   ];
 }
 
+function isMove({ cause }: Trigger): boolean {
+  return cause === "restack" || cause === "conflict";
+}
+
+export function isAsked({ triggers }: Pick<Fix, "triggers">): boolean {
+  return triggers.some(({ cause }) => cause === "ask");
+}
+
+/** What of a fix can be done while its branch cannot be moved. */
+export function inPlace(fix: Fix): Fix | null {
+  const triggers = fix.triggers.filter((trigger) => !isMove(trigger));
+  return triggers.length > 0 ? { ...fix, triggers, onto: null } : null;
+}
+
 function fixFor(repo: RepoState, claim: OpenClaim, settings: RepoSettings): Fix | null {
-  const { pr, acted } = claim;
+  const { pr, acted, row } = claim;
   const isNew = ({ key }: Trigger): boolean => !acted.includes(key);
   const allowed = claim.fixes < settings.max_fixes ? settings.fix_on : [];
   const mends = allowed.includes("conflict");
 
   const clashes = mends && !acted.includes(`clash:${pr.head}`) ? clashesOf(repo, claim) : [];
-  const footing = footingOf(repo, [...pr.stack.map(({ issue }) => issue), ...clashes]);
+  const footing = footingUnder(repo, claim, clashes);
+  // A person who has pointed it at a branch of their own has decided where it belongs.
+  const movable =
+    !footing.stuck && ([row.base_branch, settings.base_branch].includes(pr.base) || !!ownerOf(repo, pr.base));
   const wanted = stackKey(asStack(footing.parents));
-  const moved = !footing.stuck && wanted !== stackKey(pr.stack);
+  const misplaced = movable && wanted !== stackKey(pr.stack);
+  const key = clashes.length ? `clash:${pr.head}` : `restack:${pr.head}:${wanted}`;
+  const restacks = (misplaced ? [{ key, cause: "restack" as const }] : []).filter(isNew);
+  // What CI said before a restack is out of date, and may have been the parent's fault.
+  const applies = ({ cause }: Trigger): boolean =>
+    cause === "ci" ? restacks.length === 0 : cause !== "conflict" || movable;
   const triggers: Trigger[] = [
     ...pr.asks.map((id) => ({ key: `ask:${id}`, cause: "ask" as const })),
-    ...troublesOf(claim).filter(({ cause }) => allowed.includes(cause) && !(cause === "conflict" && footing.stuck)),
-    ...(moved
-      ? [{ key: clashes.length ? `clash:${pr.head}` : `restack:${pr.head}:${wanted}`, cause: "restack" as const }]
-      : []),
+    ...troublesOf(claim).filter((trouble) => allowed.includes(trouble.cause) && applies(trouble)),
+    ...restacks,
   ].filter(isNew);
   if (triggers.length === 0) return null;
 
-  const isMove = ({ cause }: Trigger): boolean => cause === "restack" || cause === "conflict";
-  // A person who asks for a fix on a conflicting branch needs the conflict out of the way too.
-  const moves =
-    triggers.some(isMove) || (pr.conflicting && !footing.stuck && triggers.some(({ cause }) => cause === "ask"));
+  // A person who asks also gets a conflict, or a restack that failed, out of the way.
+  const moves = triggers.some(isMove) || (isAsked({ triggers }) && (misplaced || (movable && pr.conflicting)));
   const agent = triggers.every(isMove) ? (mends ? "if needed" : "never") : "always";
   return { claim, triggers, onto: moves ? footing : null, agent };
 }
 
-/** Every fix that present state calls for. `waits` is true while a pull request below it is still to change. */
+/**
+ * Every fix that present state calls for. `waits` is true while a pull request below it is still to change. That may
+ * take a person, so what one has asked for goes ahead in place.
+ */
 export function fixesDue(state: State, settings: RepoSettings): (Fix & { waits: boolean })[] {
   const repo = repoState(state, settings.name);
-  const open = parentsFirst(repo);
-  const fixes = new Map(open.map((claim) => [claim.issue, fixFor(repo, claim, settings)]));
   const unsettled = new Set<number>();
-  const isBusy = (issue: number): boolean => Boolean(fixes.get(issue) || activeOn(state, settings.name, issue));
-  return open.flatMap((claim) => {
-    const fix = fixes.get(claim.issue);
-    const { parents } =
-      fix?.onto ??
-      footingOf(
-        repo,
-        claim.pr.stack.map(({ issue }) => issue),
-      );
-    const waits = parents.some(({ issue }) => unsettled.has(issue) || isBusy(issue));
-    if (waits) unsettled.add(claim.issue);
-    return fix && !activeOn(state, settings.name, claim.issue) ? [{ ...fix, waits }] : [];
+  return parentsFirst(repo).flatMap((claim) => {
+    const fix = fixFor(repo, claim, settings);
+    const isRunning = Boolean(activeOn(state, settings.name, claim.issue));
+    const { parents } = fix?.onto ?? footingUnder(repo, claim);
+    const waits = parents.some(({ issue }) => unsettled.has(issue) || activeOn(state, settings.name, issue));
+    if (fix || isRunning || waits) unsettled.add(claim.issue);
+    if (!fix || isRunning) return [];
+    return waits && isAsked(fix) ? { ...(inPlace(fix) as Fix), waits: false } : { ...fix, waits };
   });
 }
 

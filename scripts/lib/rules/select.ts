@@ -5,6 +5,8 @@ import { type Footing, footingOf, whyUnfit } from "./stacks.ts";
 import { activeIn, type Claim, isDeferred, isOwed, isParked, type RepoState, repoState, type State } from "./state.ts";
 import { SECOND } from "./time.ts";
 
+export type Branches = { local: Set<string>; remote: Set<string> };
+
 /** What selection looks at. `branches` is null when the remote could not be read. */
 export type World = {
   settings: RepoSettings;
@@ -12,7 +14,7 @@ export type World = {
   tickets: Ticket[];
   /** Of blockers that are not among the tickets. One that could not be read is missing. */
   states: Map<Ref, RefState>;
-  branches: { local: Set<string>; remote: Set<string> } | null;
+  branches: Branches | null;
   /** Issues whose pull requests are about to change, so that nothing should stack on them yet. */
   unsettled: Set<number>;
 };
@@ -52,7 +54,13 @@ const UNDELIVERED: Partial<Record<RefState, string>> = {
   missing: "does not exist",
 };
 
-type Lookups = { world: World; repo: RepoState; listed: Set<number>; running: Set<number | null>; specs: Set<number> };
+type Lookups = {
+  world: World;
+  repo: RepoState;
+  listed: Map<number, Ticket>;
+  running: Set<number | null>;
+  specs: Set<number>;
+};
 
 /** A blocker is delivered, or has a claim to look at, or is still to come; otherwise this says why it stands in the way. */
 function readBlocker(
@@ -68,10 +76,9 @@ function readBlocker(
   if (UNDELIVERED[state])
     return { why: `its blocker #${ref} ${UNDELIVERED[state]}. Next: remove it from the blockers` };
   if (running.has(ref) || world.unsettled.has(ref) || (claim && isDeferred(claim))) return "coming";
-  if (claim && !claim.releasing) return "claimed";
-  return listed.has(ref)
-    ? "coming"
-    : { why: `its blocker #${ref} is open and not labelled ${world.settings.labels.ready}` };
+  const ticket = listed.get(ref);
+  if (claim && !claim.releasing && !(ticket && isRelabelled(claim, ticket))) return "claimed";
+  return ticket ? "coming" : { why: `its blocker #${ref} is open and not labelled ${world.settings.labels.ready}` };
 }
 
 function weighBlockers(lookups: Lookups, ticket: Ticket): Partial<Choice> {
@@ -97,9 +104,17 @@ export function numbers(issues: number[]): string {
   return issues.map((issue) => `#${issue}`).join(", ");
 }
 
+/** A branch is a claim, whoever made it. */
+export function whyTaken({ name, branch_pattern }: RepoSettings, branches: Branches, issue: number): string | null {
+  const branch = renderBranch(branch_pattern, issue);
+  if (branches.local.has(branch)) return `it is claimed: ${branch} exists. Next: afk requeue ${name} ${issue}`;
+  if (!branches.remote.has(branch)) return null;
+  return `it is claimed: ${branch} exists on the remote. Next: delete or rename that branch`;
+}
+
 function choose(lookups: Lookups, ticket: Ticket): Partial<Choice> {
   const { world, repo, running, specs } = lookups;
-  const { name, branch_pattern } = world.settings;
+  const { name } = world.settings;
   const { number, hasSubIssues, problem } = ticket.issue;
   const skip = (reason: string, underway = false): Partial<Choice> => ({ state: "skipped", reason, underway });
   const requeue = `Next: afk requeue ${name} ${number}`;
@@ -117,10 +132,8 @@ function choose(lookups: Lookups, ticket: Ticket): Partial<Choice> {
   if (problem) return { reason: problem };
   if (hasSubIssues || specs.has(number)) return skip("it is a parent spec, not a piece of work");
   if (ticket.untrusted) return { reason: ticket.untrusted };
-  const branch = renderBranch(branch_pattern, number);
-  if (world.branches?.local.has(branch)) return skip(`it is claimed: ${branch} exists. ${requeue}`);
-  if (world.branches?.remote.has(branch))
-    return skip(`it is claimed: ${branch} exists on the remote. Next: delete or rename that branch`);
+  const taken = world.branches && whyTaken(world.settings, world.branches, number);
+  if (taken) return skip(taken);
   if (ticket.unreadable) return { reason: ticket.unreadable };
   const choice = weighBlockers(lookups, ticket);
   return choice.state === "ready" && !world.branches ? { reason: "the remote's branches could not be read" } : choice;
@@ -133,7 +146,7 @@ export function select(world: World): Choice[] {
   const lookups: Lookups = {
     world,
     repo,
-    listed: new Set(tickets.map(({ issue }) => issue.number)),
+    listed: new Map(tickets.map((ticket) => [ticket.issue.number, ticket])),
     running: new Set(activeIn(state, settings.name).map((row) => row.issue)),
     // A stranger's issue must not be able to turn someone else's into a spec.
     specs: new Set([...repo.specs, ...tickets.flatMap((ticket) => (ticket.untrusted ? [] : ticket.parents))]),

@@ -4,9 +4,26 @@ import { type Claim, hasOpenPull, isDeferred, type OpenClaim, type RepoState } f
 /** Where some issues' work is now: in these open pull requests and, when `landed`, in the base branch. */
 export type Footing = { parents: OpenClaim[]; landed: boolean; stuck: string | null };
 
-/** The claim whose branch a merged pull request went into, when that was not the base branch. */
-export function carrierOf(repo: RepoState, claim: Claim): Claim | undefined {
-  return Object.values(repo.claims).find((other) => other.row.branch === claim.pr?.base);
+export function ownerOf(repo: RepoState, branch: string | undefined): Claim | undefined {
+  return Object.values(repo.claims).find(({ row }) => row.branch === branch);
+}
+
+/** The claim whose branch this one's pull request targets, the claim under that one, and so on. */
+export function claimsBelow(repo: RepoState, claim: Claim): Claim[] {
+  const chain = new Set([claim]);
+  for (const { pr } of chain) chain.add(ownerOf(repo, pr?.base) ?? claim);
+  return [...chain].slice(1);
+}
+
+/** This branch, or, once its pull request has merged, the branch that its work has gone on to. */
+export function liveBase(repo: RepoState, branch: string): string {
+  const owner = ownerOf(repo, branch);
+  let base = branch;
+  for (const { pr } of owner ? [owner, ...claimsBelow(repo, owner)] : []) {
+    if (pr?.state !== "merged") break;
+    base = pr.base;
+  }
+  return base;
 }
 
 function whyStuck(claim: Claim): string {
@@ -30,13 +47,18 @@ export function footingOf(repo: RepoState, issues: number[]): Footing {
       footing.landed ||= claim.row.stack.length === 0;
       for (const parent of claim.row.stack) queue.add(parent.issue);
     } else {
-      const carrier = claim.pr?.state === "merged" ? carrierOf(repo, claim) : undefined;
-      if (carrier && hasOpenPull(carrier)) queue.add(carrier.issue);
+      const carrier = claim.pr?.state === "merged" ? ownerOf(repo, claim.pr.base) : undefined;
+      if (carrier?.pr && !carrier.pr.landed) queue.add(carrier.issue);
       else footing.stuck ??= whyStuck(claim);
     }
   }
   footing.parents.sort((a, b) => a.issue - b.issue);
   return footing;
+}
+
+/** Where the work that a pull request is stacked on is now. */
+export function footingUnder(repo: RepoState, { pr }: OpenClaim, more: number[] = []): Footing {
+  return footingOf(repo, [...pr.stack.map(({ issue }) => issue), ...more]);
 }
 
 export function asStack(parents: OpenClaim[]): Parent[] {
@@ -73,11 +95,7 @@ export function parentsFirst(repo: RepoState): OpenClaim[] {
   const visit = (claim: OpenClaim): OpenClaim[] => {
     if (seen.has(claim.issue)) return [];
     seen.add(claim.issue);
-    const { parents } = footingOf(
-      repo,
-      claim.pr.stack.map(({ issue }) => issue),
-    );
-    return [...parents.flatMap(visit), claim];
+    return [...footingUnder(repo, claim).parents.flatMap(visit), claim];
   };
   return Object.values(repo.claims).filter(hasOpenPull).flatMap(visit);
 }

@@ -57,6 +57,25 @@ export function forecast(choices: Choice[]): Map<number, Forecast> {
   return forecasts;
 }
 
+/**
+ * The one of these issues that a dependant's pull request will target, as in a launch: the highest that is not under
+ * another. `under` gives what an issue is stacked on, and `waveOf` keeps the search from going deeper than it must.
+ */
+export function topOf(
+  issues: number[],
+  under: (issue: number) => number[],
+  waveOf: (issue: number) => number,
+): number | undefined {
+  return issues.findLast((candidate) => {
+    const above = new Set(issues.filter((issue) => issue !== candidate));
+    for (const issue of above) {
+      for (const next of waveOf(issue) >= waveOf(candidate) ? under(issue) : []) above.add(next);
+      if (above.has(candidate)) return false;
+    }
+    return true;
+  });
+}
+
 /** Issues of one wave run side by side, so two that name the same file are likely to clash. */
 export function overlapWarnings(choices: Choice[], forecasts: Map<number, Forecast>): Map<number, string[]> {
   const namers = new Map<string, { path: string; issues: number[] }>();

@@ -53,10 +53,16 @@ async function mergeAll({ mirror, head: base, row }: Run, pulls: Pull[]): Promis
 }
 
 /** Each branch is compared with its own start, or a stacked one would seem to repeat its parent. */
-async function oversightsIn(mirror: Mirror, pulls: Pull[], head: string): Promise<string[]> {
+async function addedBy(mirror: Mirror, base: string, { start, head }: Pull): Promise<string[]> {
+  const shared = await mirror.git.run(["merge-base", base, head]);
+  // What came with a merge of the base branch is not its own either.
+  const notInBase = new Set(await mirror.changedPaths(shared, head, "A"));
+  return (await mirror.changedPaths(start, head, "A")).filter((path) => notInBase.has(path));
+}
+
+async function oversightsIn({ mirror, head: base }: Run, pulls: Pull[], head: string): Promise<string[]> {
   const branches = [];
-  for (const { issue, start, head } of pulls)
-    branches.push({ issue, added: await mirror.changedPaths(start, head, "A") });
+  for (const pull of pulls) branches.push({ issue: pull.issue, added: await addedBy(mirror, base, pull) });
   const mention = `(#|GH-|issue |ticket |issues/)(${pulls.map(({ issue }) => issue).join("|")})`;
   const docs = ["*.md", "*.mdx", "*.rst", "*.adoc", "*.txt"];
   const { stdout } = await mirror.git.attempt(["grep", "-I", "-z", "-n", "-i", "-E", mention, head, "--", ...docs]);
@@ -69,7 +75,7 @@ async function oversightsIn(mirror: Mirror, pulls: Pull[], head: string): Promis
 
 export async function integrate(run: Run, pulls: Pull[]): Promise<Verdict> {
   const { head, ...merging } = await mergeAll(run, pulls);
-  const oversights = await oversightsIn(run.mirror, pulls, head);
+  const oversights = await oversightsIn(run, pulls, head);
   const merged = { ...run, head };
   await openWorkplace(merged);
   const red = (await setUp(merged)) ?? (await gateCommit(merged, { head, ignored: [] }));

@@ -13,17 +13,14 @@ async function integrate(name: string, { json = false }): Promise<void> {
   const open = () => claimsOf(engine.ledger.read(), repo.name).filter(hasOpenPull);
   await refreshPulls(engine, repo, open(), "live");
   if (open().length === 0) throw new Refusal(`${repo.name} has no open pull request of afk's. Next: afk status`);
-  const row = await runToEnd(engine, async () =>
-    integrationOrder(engine, repo, "person", await readGround(engine, repo)),
-  );
+  const row = await runToEnd(engine, async () => {
+    const order = await integrationOrder(engine, repo, "person", await readGround(engine, repo));
+    if (typeof order === "string") throw new Refusal(`${order}. Next: afk integrate ${repo.name} in a minute`);
+    return order;
+  });
+  const findings = row.integration ? describeIntegration(row.integration) : [];
   if (json) printJson(row);
-  else
-    print(
-      [
-        describeRow(row),
-        ...(row.integration ? describeIntegration(row.integration) : []).map((line) => `  ${line}`),
-      ].join("\n"),
-    );
+  else print([describeRow(row), ...findings].join("\n  "));
   if (row.outcome !== "success") process.exitCode = 1;
 }
 

@@ -1,13 +1,14 @@
 import { effectiveSettings } from "../../rules/effective.ts";
-import { type Fix, fixesDue } from "../../rules/followup.ts";
+import { type Fix, fixesDue, inPlace, isAsked } from "../../rules/followup.ts";
 import type { WatchedPull } from "../../rules/issue.ts";
 import type { RepoSettings } from "../../rules/settings.ts";
 import { fixBrief, type Requests } from "../../text/brief.ts";
+import { inert, oneLine } from "../../text/safe.ts";
 import type { Engine } from "../engine.ts";
-import { type Ground, obtain, obtainStart, type Start } from "../footing.ts";
+import { type Ground, obtain, obtainStart, readGround, type Start, whyStale } from "../footing.ts";
 import type { Order } from "../launch.ts";
 import type { Wish } from "../schedule.ts";
-import { refreshPulls } from "../watch.ts";
+import { owe, refreshPulls } from "../watch.ts";
 import { snapshotOfClaim } from "./issue.ts";
 
 async function requestsOf(engine: Engine, { claim, triggers }: Fix, seen: WatchedPull): Promise<Requests> {
@@ -35,23 +36,36 @@ async function startFor(engine: Engine, ground: Ground, { claim: { row, pr }, on
   return { row: { base: pr.base, base_branch: ground.base, start_sha: pr.start, stack: pr.stack }, branches };
 }
 
-/** Reads the pull request again first. Null when it no longer calls for a fix; a string says why the fix must wait. */
+/** Its parents conflict with each other or with the base branch. That is said once, and tried again at each tick. */
+async function tellStuck(engine: Engine, repo: RepoSettings, { claim }: Fix, reason: string): Promise<void> {
+  const comment = `${claim.pr.url} cannot be restacked: ${inert(oneLine(reason, 2000))}. afk goes on once that is resolved.`;
+  if (!claim.told) await owe(engine, repo, { issue: claim.issue, label: "human", comments: [comment] }, "stuck");
+}
+
+/** Reads the pull requests again first. Null when they no longer call for this fix; a string says why it must wait. */
 export async function fixOrder(
   engine: Engine,
   repo: RepoSettings,
   wish: Wish,
-  ground: Ground,
+  earlier: Ground,
   due: Fix,
 ): Promise<Order | string | null> {
+  const parents = due.onto?.parents ?? [];
   // What cannot start costs no request.
-  const early = await startFor(engine, ground, due);
-  if (typeof early === "string") return early;
-  const [seen] = await refreshPulls(engine, repo, [due.claim], "live");
-  const fix = fixesDue(engine.ledger.read(), repo).find(
-    ({ claim, waits }) => claim.issue === due.claim.issue && !waits,
-  );
-  if (!seen || !fix || ground.tips.get(fix.claim.row.branch) !== fix.claim.pr.head) return null;
-  const start = await startFor(engine, ground, fix);
+  const early = inPlace(due) || whyStale(earlier, parents) ? null : await startFor(engine, earlier, due);
+  if (typeof early === "string") return tellStuck(engine, repo, due, early).then(() => early);
+
+  const pulls = await refreshPulls(engine, repo, [due.claim, ...parents], "live");
+  const seen = pulls.find(({ number, state }) => number === due.claim.pr.number && state === "open");
+  const whole = fixesDue(engine.ledger.read(), repo).find(({ claim }) => claim.issue === due.claim.issue);
+  if (!seen || !whole || whole.waits) return null;
+  // Read last, so that the base branch holds whatever was just seen to have landed.
+  const ground = await readGround(engine, repo);
+  const stale = whyStale(ground, [whole.claim]);
+  if (stale) return stale;
+  const moved = await startFor(engine, ground, whole);
+  const fix = (typeof moved === "string" && inPlace(whole)) || whole;
+  const start = fix === whole ? moved : await startFor(engine, ground, fix);
   if (typeof start === "string") return start;
 
   const { claim, triggers, onto, agent } = fix;
@@ -79,7 +93,7 @@ export async function fixOrder(
       pr: pr.number,
       pr_url: pr.url,
       triggers: triggers.map(({ key }) => key),
-      unasked: triggers.every(({ cause }) => cause !== "ask"),
+      unasked: !isAsked(fix),
       lease: pr.head,
       linear,
     },

@@ -1,26 +1,32 @@
 import { integrationTrigger } from "../../rules/followup.ts";
 import type { Row } from "../../rules/run.ts";
 import type { RepoSettings } from "../../rules/settings.ts";
-import { footingOf, parentsFirst } from "../../rules/stacks.ts";
+import { footingUnder, parentsFirst } from "../../rules/stacks.ts";
 import { activeIn, repoState } from "../../rules/state.ts";
 import type { Engine } from "../engine.ts";
-import { type Ground, obtain, onBase } from "../footing.ts";
+import { type Ground, obtain, onBase, whyStale } from "../footing.ts";
 import type { Order } from "../launch.ts";
 
+/** A string says why it must wait. */
 export async function integrationOrder(
   engine: Engine,
   repo: RepoSettings,
   by: Row["started_by"],
   ground: Ground,
-): Promise<Order> {
+): Promise<Order | string> {
   const state = repoState(engine.ledger.read(), repo.name);
   const open = parentsFirst(state);
-  const pulls = open.map(({ issue, pr }) => {
-    const { parents } = footingOf(
-      state,
-      pr.stack.map((parent) => parent.issue),
-    );
-    return { issue, pr: pr.number, head: pr.head, start: pr.start, parents: parents.map((parent) => parent.issue) };
+  const stale = whyStale(ground, open);
+  if (stale) return stale;
+  const pulls = open.map((claim) => {
+    const { number, head, start } = claim.pr;
+    return {
+      issue: claim.issue,
+      pr: number,
+      head,
+      start,
+      parents: footingUnder(state, claim).parents.map(({ issue }) => issue),
+    };
   });
   const triggers = [integrationTrigger(open) ?? "asked"];
   await obtain(
