@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { constants } from "node:os";
 import { readPart } from "../host/files.ts";
 import type { AgentEnding, Usage } from "../rules/attempt.ts";
 import type { Driver, Exit, Reader } from "./driver.ts";
@@ -17,7 +18,9 @@ function statusValue(status: string, key: string): string | null {
 
 function endingOf({ cut, signal, code, complaint }: Exit): AgentEnding {
   if (cut) return cut;
-  if (signal) return abnormal(`build_cmd was killed by ${signal}`);
+  // The sandbox, like a shell, reports a death by signal n as 128 + n.
+  const killer = signal ?? Object.entries(constants.signals).find(([, number]) => code === 128 + number)?.[0];
+  if (killer) return abnormal(`build_cmd was killed by ${killer}`);
   return code === 0
     ? { kind: "normal" }
     : { kind: "gave_up", reason: complaint || `build_cmd exited with code ${code}` };

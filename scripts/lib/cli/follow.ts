@@ -24,17 +24,21 @@ export function describeRow(row: Row): string {
   return describeEnding(row) + log + next;
 }
 
-/** Fires on Ctrl-C, and when the terminal or the system ends this command. */
+/** Fires on Ctrl-C and on `kill`. A terminal that closes leaves the runs to go on. */
 export function interruption(): AbortSignal {
   const interrupted = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => interrupted.abort());
   return interrupted.signal;
 }
 
+export function launchByHand(engine: Engine, order: () => Promise<Order>): Promise<Row> {
+  return withLock(engine.home, "launch", async () => launch(engine, await order()));
+}
+
 /** `ended` waits for the run's last row, or until `enough` says that there is no need to. */
-export async function launchByHand(engine: Engine, order: () => Promise<Order>) {
+export async function follow(engine: Engine, find: () => Promise<Row>) {
   const newRows = followRows(engine.home);
-  const row = await withLock(engine.home, "launch", async () => launch(engine, await order()));
+  const row = await find();
   async function ended(enough: () => boolean = () => false): Promise<EndedRow | null> {
     for (let reaped = performance.now(); !enough(); await Bun.sleep(POLL)) {
       const last = newRows()
@@ -54,9 +58,12 @@ export async function launchByHand(engine: Engine, order: () => Promise<Order>) 
 }
 
 /** Launches a run and waits for its end. Ctrl-C stops it. */
-export async function runToEnd(engine: Engine, order: () => Promise<Order>): Promise<EndedRow> {
-  const signal = interruption();
-  const { row, ended } = await launchByHand(engine, order);
+export async function runToEnd(
+  engine: Engine,
+  order: () => Promise<Order>,
+  signal: AbortSignal = interruption(),
+): Promise<EndedRow> {
+  const { row, ended } = await follow(engine, () => launchByHand(engine, order));
   const last = (await ended(() => signal.aborted)) ?? (await stop(engine, row)) ?? ((await ended()) as EndedRow);
   await wake(engine.home, "reap", engine.startEnv, true);
   return last;

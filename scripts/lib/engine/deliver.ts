@@ -25,7 +25,7 @@ async function letterFor(engine: Engine, tracker: Tracker, row: EndedRow, issue:
     import("./secrets.ts"),
   ]);
   const redact = await redactorFor(engine, row);
-  const showsLog = row.log && row.phase !== "agent" && !(await tracker.about()).public;
+  const showsLog = row.log && row.phase !== "agent" && !row.verified_sha && !(await tracker.about()).public;
   // The first line may have been cut in the middle of a secret.
   const log = showsLog ? redact(readPart(row.log as string, LOG_BYTES, "end") ?? "") : null;
   const evidence = {

@@ -8,23 +8,27 @@ import { holdFor } from "../rules/holds.ts";
 import { type EndedRow, KINDS, OUTCOMES, type Outcome, type Row } from "../rules/run.ts";
 import { claimOn, type Event, type State } from "../rules/state.ts";
 import { iso } from "../rules/time.ts";
-import { type Progress, readProgress, runFiles } from "../session/contract.ts";
+import { type Progress, readBrief, readProgress, runFiles } from "../session/contract.ts";
 import type { Engine } from "./engine.ts";
 
 export type Ending = { outcome: Outcome; reason: string | null; obstacle?: Obstacle; fields?: Partial<Row> };
+
+type Used = { progress: Progress | null; capped: boolean };
 
 /** An issue that uses up a whole usage window this often is too big, whoever's fault each deferral was. */
 const MAX_DEFERRALS = 3;
 const REASON_LENGTH = 4000;
 
-function leftOf(row: Row, progress: Progress | null): Row["left"] {
+/** A run with no cap of its own gets a share of the day's afresh. */
+function leftOf(row: Row, { progress, capped }: Used): Row["left"] {
   const usedUntil = progress?.beat ?? Date.parse(row.started_at);
   const ms = Date.parse(row.deadline ?? row.started_at) - usedUntil;
-  const usd = row.max_usd && Math.max(row.max_usd - (progress?.fields.cost_usd ?? 0), 0.01);
+  const usd = capped ? row.max_usd && Math.max(row.max_usd - (progress?.fields.cost_usd ?? 0), 0.01) : null;
   return { ms: Math.max(ms, 0), usd, spent: progress?.spent ?? false };
 }
 
-function endedRow(state: State, row: Row, ending: Ending, progress: Progress | null): EndedRow {
+function endedRow(state: State, row: Row, ending: Ending, used: Used): EndedRow {
+  const { progress } = used;
   const cost = progress?.fields.cost_usd ?? 0;
   const ended: EndedRow = {
     ...row,
@@ -37,8 +41,10 @@ function endedRow(state: State, row: Row, ending: Ending, progress: Progress | n
     held_by: ending.obstacle?.cause,
   };
   if (OUTCOMES[ended.outcome].claim !== "continued") return ended;
-  if (KINDS[row.kind].attended) return { ...ended, outcome: "stopped" };
-  const left = leftOf(row, progress);
+  // Neither a person's conversation nor their `afk publish` is for an agent to continue.
+  const { attended, claims } = KINDS[row.kind];
+  if (attended || (claims && row.max_usd === 0)) return { ...ended, outcome: "stopped" };
+  const left = leftOf(row, used);
   if (left?.spent && (claimOn(state, row.repo, row.issue)?.deferrals ?? 0) >= MAX_DEFERRALS) {
     return {
       ...ended,
@@ -62,6 +68,7 @@ export async function killSession({ home }: Engine, id: string): Promise<void> {
 /** Null when the run had ended already, which leaves its first outcome standing. */
 export async function finish(engine: Engine, row: Row, ending: Ending): Promise<EndedRow | null> {
   const progress = readProgress(engine.home, row.id);
+  const capped = readBrief(engine.home, row.id)?.settings.max_usd_per_run !== null;
   const { obstacle } = ending;
   // A reason can quote an agent, and rows are shown and sent on.
   const reason = ending.reason && (await (await import("./secrets.ts")).redactorFor(engine, row))(ending.reason);
@@ -69,7 +76,7 @@ export async function finish(engine: Engine, row: Row, ending: Ending): Promise<
   await engine.ledger.write((state) => {
     const active = state.active[row.id];
     if (!active) return [];
-    ended = endedRow(state, active, { ...ending, reason }, progress);
+    ended = endedRow(state, active, { ...ending, reason }, { progress, capped });
     const held = obstacle && holdFor(state, row.repo, { ...obstacle, reason: ended.reason ?? "" }, Date.now());
     // The hold first: killed between the two lines, afk would otherwise launch straight into the same obstacle.
     const holds: Event[] = held ? [{ type: "hold", ...held, run: row.id, base_sha: row.start_sha }] : [];

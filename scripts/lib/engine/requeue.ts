@@ -1,12 +1,13 @@
 import { withLock } from "../host/lock.ts";
 import { renderBranch } from "../rules/branch.ts";
-import { Refusal } from "../rules/errors.ts";
+import { Failure, Refusal } from "../rules/errors.ts";
 import { idPrefix, nameOf } from "../rules/run.ts";
 import type { RepoSettings } from "../rules/settings.ts";
 import { activeOn, claimOn, hasOpenPull } from "../rules/state.ts";
 import { whyUntrusted } from "../rules/trust.ts";
 import { deliverTo } from "./deliver.ts";
-import type { Engine } from "./engine.ts";
+import { attempt, type Engine } from "./engine.ts";
+import { readGround } from "./footing.ts";
 import { dropBranch, release } from "./release.ts";
 import { refreshPulls } from "./watch.ts";
 
@@ -16,6 +17,13 @@ async function checkApproval(engine: Engine, repo: RepoSettings, number: number)
   // afk adds the label as the token's user, which would approve a text that nobody has read.
   const untrusted = whyUntrusted(issue);
   if (untrusted) throw new Refusal(`${repo.name} #${number} cannot be requeued: ${untrusted}`);
+}
+
+/** A branch that someone else has pushed to is not afk's to delete, yet it still claims the issue. */
+async function checkRemoteBranch(engine: Engine, repo: RepoSettings, issue: number): Promise<void> {
+  const branch = renderBranch(repo.branch_pattern, issue);
+  if ((await readGround(engine, repo)).tips.has(branch))
+    throw new Failure(`#${issue} cannot start while ${branch} is on the remote. Next: delete or rename that branch`);
 }
 
 /** Saves what the claim holds, ends it, and gives the issue its ready label back. */
@@ -42,5 +50,6 @@ export async function requeue(engine: Engine, repo: RepoSettings, issue: number)
       throw new Refusal(`${name} #${issue} is not claimed. Next: afk plan ${name} ${issue}`);
     await dropBranch(engine, name, branch, `${idPrefix(name, issue)}-branch`, []);
   });
-  await deliverTo(engine, name, issue);
+  await attempt(engine, name, () => deliverTo(engine, name, issue));
+  await attempt(engine, name, () => checkRemoteBranch(engine, repo, issue));
 }

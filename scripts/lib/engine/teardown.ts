@@ -25,14 +25,13 @@ async function save(engine: Engine, { row, head }: Brief, sandbox: Sandbox): Pro
   const mirror = engine.mirror(row.repo);
   const pr = claimOn(engine.ledger.read(), row.repo, row.issue)?.pr;
   const known = [row.start_sha, head, ...(pr?.pushed ? [pr.pushed] : [])];
-  // Someone may have deleted the files, while the private repository still has commits.
-  const withFiles = existsSync(worktree);
-  mkdirSync(worktree, { recursive: true });
-  await preserve(mirror, row.id, await openWorktree(worktree, sandbox, mirror).gather(known, withFiles), known);
+  await preserve(mirror, row.id, await openWorktree(worktree, sandbox, mirror).gather(known), known);
 }
 
 async function runTeardownCommand({ home, faults }: Engine, { row, settings }: Brief, sandbox: Sandbox): Promise<void> {
-  if (!settings.teardown_cmd || !existsSync(row.worktree)) return;
+  if (!settings.teardown_cmd) return;
+  // What it cleans up may outlast the files.
+  mkdirSync(row.worktree, { recursive: true });
   const log = join(runFiles(home, row.id).folder, "teardown.log");
   const { code } = await supervise(sandbox.wrap(shellArgv(settings.teardown_cmd)), {
     mark: row.id,

@@ -1,6 +1,7 @@
 /** Compares the disk with the ledger. What the ledger does not know is not afk's, and is kept. */
 import { existsSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { removeFolder } from "../host/disk.ts";
 import { ifPresent, listFolder, writeText } from "../host/files.ts";
 import { type Claim, claimsOf, isDeferred, isParked, type State } from "../rules/state.ts";
 import { HOUR } from "../rules/time.ts";
@@ -56,7 +57,8 @@ export async function tearDownWorktrees(engine: Engine): Promise<void> {
   }
 }
 
-function expireRunFolders({ home, config, ledger }: Engine): void {
+async function expireRunFolders(engine: Engine): Promise<void> {
+  const { home, config, ledger } = engine;
   const folders = listFolder(home.runs);
   const state = ledger.read();
   const rows = [...Object.values(state.active), ...allClaims(state).map(({ row }) => row)];
@@ -65,7 +67,7 @@ function expireRunFolders({ home, config, ledger }: Engine): void {
     const { folder } = runFiles(home, id);
     if (inPlay.has(id) || ageOf(folder) < config.host.keep_logs) continue;
     // Its brief is what shows that a worktree is afk's.
-    if (!existsSync(readBrief(home, id)?.row.worktree ?? "")) rmSync(folder, { recursive: true, force: true });
+    if (!existsSync(readBrief(home, id)?.row.worktree ?? "")) await attempt(engine, null, () => removeFolder(folder));
   }
 }
 
@@ -75,7 +77,7 @@ export async function expireLogs(engine: Engine, now: boolean): Promise<void> {
   const stamp = home.cache("expired");
   if (!now && Math.abs(ageOf(stamp)) < HOUR) return;
   writeText(stamp, "");
-  expireRunFolders(engine);
+  await expireRunFolders(engine);
   for (const name of listFolder(home.cache("green"))) {
     if (ageOf(home.cache("green", name)) > config.host.keep_logs) rmSync(home.cache("green", name));
   }

@@ -1,12 +1,16 @@
 /** Makes and removes a run's worktree. Nothing here runs git where an agent has been. */
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { exec } from "../host/exec.ts";
+import { removeFolder } from "../host/disk.ts";
+import { MINUTE } from "../rules/time.ts";
 import { AFK_AUTHOR, gitIn } from "./git.ts";
 import type { Mirror } from "./mirror.ts";
 import { submodulesAt } from "./submodules.ts";
 
 export type Checkout = { worktree: string; branch: string; head: string; branches: Record<string, string> };
+
+/** A large repo takes minutes to check out, and the run's budget still bounds it. */
+const CHECKOUT_TIMEOUT = 30 * MINUTE;
 
 /** What stands beside a worktree. While `unfinished` exists it is being made or removed, and holds no work. */
 export function placesOf(worktree: string) {
@@ -36,7 +40,10 @@ function writeRepo(path: string, mirror: Mirror, head: string, config: string, f
 /** The user's filters, such as LFS, would run outside the sandbox on the repo's say. */
 async function populate(gitDir: string, folder: string): Promise<void> {
   const env = { GIT_DIR: gitDir, GIT_WORK_TREE: folder, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-  await gitIn(folder).run(["-c", "checkout.workers=0", "read-tree", "--reset", "-u", "HEAD"], { env });
+  await gitIn(folder).run(["-c", "checkout.workers=0", "read-tree", "--reset", "-u", "HEAD"], {
+    env,
+    timeout: CHECKOUT_TIMEOUT,
+  });
 }
 
 async function addSubmodules(mirror: Mirror, head: string, gitDir: string, folder: string): Promise<void> {
@@ -84,13 +91,5 @@ export async function createWorktree(mirror: Mirror, { worktree, branch, head, b
 export async function removeWorktree(worktree: string): Promise<void> {
   const { repo, aside, unfinished } = placesOf(worktree);
   if (existsSync(worktree)) renameSync(worktree, unfinished);
-  for (const path of [repo, aside, unfinished]) {
-    try {
-      rmSync(path, { recursive: true, force: true });
-    } catch {
-      // Go and Bazel leave folders that cannot be written.
-      await exec(["chmod", "-R", "u+rwX", path]);
-      rmSync(path, { recursive: true, force: true });
-    }
-  }
+  for (const path of [repo, aside, unfinished]) await removeFolder(path);
 }

@@ -3,6 +3,7 @@ import { Failure } from "../rules/errors.ts";
 import type { Mirror, Remote } from "./mirror.ts";
 
 type Submodule = { path: string; url: string; sha: string };
+type Link = { path: string; sha: string; isNew: boolean };
 
 /** The submodules that a commit both declares and holds, but for those that it asks to leave alone. */
 export async function submodulesAt(mirror: Mirror, commit: string): Promise<Submodule[]> {
@@ -18,6 +19,13 @@ export async function submodulesAt(mirror: Mirror, commit: string): Promise<Subm
     const [url, sha] = [sibling("url"), links.get(path)];
     return key.endsWith(".path") && url && sha && sibling("update") !== "none" ? [{ path, url, sha }] : [];
   });
+}
+
+/** The links to another repository's commit that `to` has and `from` has not. */
+export async function linksChanged(mirror: Mirror, from: string, to: string): Promise<Link[]> {
+  const changes = await mirror.git.run(["diff-tree", "-r", "-z", from, to]);
+  const links = changes.matchAll(/(?:^|\0):(\d+) 160000 \w+ (\w+) \w\0([^\0]+)/g);
+  return [...links].map(([, mode, sha = "", path = ""]) => ({ path, sha, isNew: mode !== "160000" }));
 }
 
 /** As git reads it. Cron has no SSH agent, so on the remote's own host the remote's way in is used. */

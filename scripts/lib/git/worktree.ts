@@ -1,5 +1,5 @@
 /** Git in a worktree that an agent has touched. Its settings can run any code, so every command is sandboxed. */
-import { closeSync, existsSync, openSync, rmSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { type ExecResult, exec } from "../host/exec.ts";
 import type { Sandbox } from "../host/sandbox.ts";
@@ -7,6 +7,7 @@ import { Failure } from "../rules/errors.ts";
 import { placesOf } from "./checkout.ts";
 import { GIT_ENV, type Git, type GitOptions, gitThrough } from "./git.ts";
 import type { Mirror } from "./mirror.ts";
+import { linksChanged } from "./submodules.ts";
 
 export type Status = {
   head: string;
@@ -73,9 +74,12 @@ export function openWorktree(path: string, sandbox: Sandbox, mirror: Mirror) {
   async function unflag(): Promise<void> {
     const flagged = [...(await git.run(["ls-files", "-v", "-z"])).matchAll(/(?:^|\0)[a-zS] ([^\0]+)/g)];
     const stdin = flagged.map(([, name]) => `${name}\0`).join("");
-    for (const flag of stdin ? ["--no-assume-unchanged", "--no-skip-worktree"] : []) {
+    if (!stdin) return;
+    for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) {
       await git.run(["update-index", flag, "-z", "--stdin"], { stdin });
     }
+    // A file that a sparse checkout left out was not deleted. This restores the missing ones and overwrites none.
+    await git.attempt(["checkout-index", "--quiet", "-z", "--stdin"], { stdin });
   }
 
   /** Copies commits to the mirror as a pack, which is data: the mirror checks it and runs nothing of theirs. */
@@ -93,20 +97,25 @@ export function openWorktree(path: string, sandbox: Sandbox, mirror: Mirror) {
   }
 
   /** A commit of all the files as they are, which leaves the index and the branch alone. */
-  async function snapshot({ head, modules }: Status): Promise<string> {
+  async function snapshot({ head }: Status): Promise<string> {
     const env = { GIT_INDEX_FILE: join(gitDir, "snapshot-index") };
     await git.run(["read-tree", head || "--empty"], { env });
     await git.run(["add", "--all"], { env });
-    const added = head ? await git.run(["diff-index", "--cached", "--diff-filter=A", head], { env }) : "";
-    const [nested] = [...modules, ...(/^:\d+ 160000 .*\t(.*)$/m.exec(added)?.slice(1) ?? [])];
-    if (nested) throw new Failure(`${join(path, nested)} is a repository of its own, so afk cannot save its files`);
     const tree = await git.run(["write-tree"], { env });
     return git.run(["commit-tree", tree, ...(head ? ["-p", head] : []), "-m", "Save uncommitted files"]);
   }
 
-  /** Brings every branch, stash and uncommitted file to the mirror, and returns their commits. */
-  async function gather(known: string[], withFiles = true): Promise<string[]> {
-    await unflag();
+  /** A repository inside this one, of which a saved commit would hold only an id. */
+  async function nestedIn(tips: string[], start: string): Promise<string | undefined> {
+    for (const tip of tips) {
+      for (const { path: name, sha, isNew } of await linksChanged(mirror, start, tip)) {
+        if (existsSync(join(path, name, ".git")) && (isNew || !(await mirror.tip(sha)))) return name;
+      }
+    }
+  }
+
+  async function gatherFrom(known: string[], withFiles: boolean): Promise<string[]> {
+    if (withFiles) await unflag();
     const [now, branches, stashes] = await Promise.all([
       status(),
       git.run(["for-each-ref", "--format=%(objectname)", "refs/heads"]),
@@ -115,8 +124,22 @@ export function openWorktree(path: string, sandbox: Sandbox, mirror: Mirror) {
     const files = withFiles && now.dirty ? await snapshot(now) : "";
     const tips = [...new Set(commitIds([files, now.head, branches, stashes].join("\n")))];
     const fresh = tips.filter((tip) => !known.includes(tip));
-    if (fresh.length > 0) await exportCommits(fresh, known[0] as string);
+    const start = known[0] as string;
+    if (fresh.length > 0) await exportCommits(fresh, start);
+    const nested = now.modules[0] ?? (await nestedIn(fresh, start));
+    if (nested) throw new Failure(`${join(path, nested)} is a repository of its own, so afk cannot save its files`);
     return fresh;
+  }
+
+  /** Brings every branch, stash and uncommitted file to the mirror, and returns their commits. */
+  function gather(known: string[]): Promise<string[]> {
+    return existsSync(path) ? gatherFrom(known, true) : inEmptyFolder(() => gatherFrom(known, false));
+  }
+
+  /** Someone may have deleted the files, while the private repository still has commits. */
+  function inEmptyFolder<T>(work: () => Promise<T>): Promise<T> {
+    mkdirSync(path);
+    return work().finally(() => rmdirSync(path));
   }
 
   return {
@@ -126,6 +149,7 @@ export function openWorktree(path: string, sandbox: Sandbox, mirror: Mirror) {
     unflag,
     exportCommits,
     gather,
+    inEmptyFolder,
 
     isRebasing: (): boolean => ["rebase-merge", "rebase-apply"].some((name) => existsSync(join(gitDir, name))),
     isMerging: (): boolean => existsSync(join(gitDir, "MERGE_HEAD")),

@@ -69,13 +69,13 @@ function start(command: Command, watch: Watch, cleanup: DisposableStack): Starte
   return { child, outputs: stdio.readers.map((fd) => Bun.file(fd).stream()) };
 }
 
-/** INT goes to the command's group, as Ctrl-C would. bubblewrap gets neither signal: its death kills all inside. */
+/** INT goes to the command's group, as Ctrl-C would. bubblewrap is spared: its death kills all inside. */
 async function askToEnd(child: Bun.Subprocess, tree: Tree): Promise<void> {
   const inside = (): ReturnType<Tree> => tree().filter(({ name }) => name !== "bwrap");
   const members = inside();
   const command = members.find(({ pid }) => pid === child.pid) ?? members[0];
   if (!command) return;
-  for (const { pid, group } of members) if (group === command.group) signal(pid, "SIGINT");
+  signal(-command.group, "SIGINT");
   if (await within(INT_GRACE, child.exited)) return;
   for (const { pid } of inside()) signal(pid, "SIGTERM");
   await within(TERM_GRACE, child.exited);

@@ -5,7 +5,7 @@ import { placesOf } from "../git/checkout.ts";
 import { isInside, readJson, writeJson } from "../host/files.ts";
 import type { Run } from "./run.ts";
 
-/** Notes which ignored files are the setup's, before the first agent comes. */
+/** Notes which ignored files are the setup's, before a gate or an agent adds to them. */
 export async function noteFurniture(run: Run): Promise<void> {
   if (existsSync(run.first.furniture)) return;
   writeJson(run.first.furniture, (await run.tree.status()).ignored);

@@ -3,11 +3,18 @@ import { type Attempted, attempt, moneyLeft } from "./agent.ts";
 import type { Red } from "./command.ts";
 import { type Committed, commitWork } from "./commit.ts";
 import type { Verdict } from "./contract.ts";
-import { gateBase, gateCommit } from "./gate.ts";
+import { gateCommit, isKnownGreen } from "./gate.ts";
 import type { Run } from "./run.ts";
 
 /** Less than this buys no useful attempt. */
 const LEAST_USD = 0.01;
+
+const DAY_SPENT: Verdict = { outcome: "deferred", reason: "it spent what was left of max_usd_per_day" };
+
+/** A run with no cap of its own was given the rest of the day's, and running out of that is not the issue's fault. */
+function livesOnTheDay({ settings }: Run): boolean {
+  return settings.max_usd_per_run === null;
+}
 
 export function green({ head, linear }: Pick<Committed, "head" | "linear">): Verdict {
   return { outcome: "green", sha: head, reason: null, fields: { linear } };
@@ -29,6 +36,7 @@ function draftOf({ ending }: Attempted, { astray, rescued }: Committed): [DraftW
 async function judge(run: Run, result: Attempted, starts: string[]): Promise<Verdict | Red> {
   const { ending, said } = result;
   if (ending.kind === "held") return { outcome: "deferred", reason: ending.obstacle.reason, obstacle: ending.obstacle };
+  if (ending.kind === "cut" && ending.by === "money" && livesOnTheDay(run)) return DAY_SPENT;
   const committed = await commitWork(run, starts);
   if (ending.kind === "gave_up") return { outcome: "failed", reason: ending.reason };
   const blocked = said.findLast(({ type }) => type === "blocked");
@@ -39,7 +47,8 @@ async function judge(run: Run, result: Attempted, starts: string[]): Promise<Ver
     const done = said.findLast(({ type }) => type === "already-done");
     if (ending.kind !== "normal") return { outcome: "failed", reason: `the agent committed nothing: ${ending.reason}` };
     if (!done) return { outcome: "failed", reason: "the agent committed nothing, and did not say why" };
-    return (await gateBase(run)) ?? { outcome: "absorbed", reason: done.text || "the agent found it already done" };
+    const red = (await isKnownGreen(run, committed.head)) ? null : await gateCommit(run, committed);
+    return red ?? { outcome: "absorbed", reason: done.text || "the agent found it already done" };
   }
   const red = await check(run, committed);
   if (red) return red;
@@ -55,6 +64,7 @@ export async function workUntilGreen(run: Run, starts: string[], failure: Red | 
     if ("outcome" in judged) return { ...judged, words: result.lastWords };
     red = judged;
     const broke = (moneyLeft(run) ?? Infinity) < LEAST_USD;
+    if (broke && livesOnTheDay(run) && number < run.settings.max_attempts) return DAY_SPENT;
     if (broke || number >= run.settings.max_attempts) {
       const after = `after ${number} attempt${number > 1 ? "s" : ""}${broke ? ", with no money left for another" : ""}`;
       return { outcome: "failed", reason: `${red.reason} ${after}`, words: result.lastWords };

@@ -1,11 +1,11 @@
 /** An issue's run: from a fresh worktree, or on from what an earlier run left. */
-import { putBack } from "./aside.ts";
+import { noteFurniture, putBack } from "./aside.ts";
 import { check, green, workUntilGreen } from "./attempts.ts";
 import type { Red } from "./command.ts";
 import { type Committed, commitWork } from "./commit.ts";
 import type { Verdict } from "./contract.ts";
 import { gateBase } from "./gate.ts";
-import { openWorkplace, setUp } from "./prepare.ts";
+import { openWorkplace, requireInstallers, setUp } from "./prepare.ts";
 import type { Run } from "./run.ts";
 
 /** A red base is the repo's trouble. A red stack is this issue's, since only it needs those branches together. */
@@ -25,12 +25,14 @@ function takeOver(run: Run): Promise<Committed> {
 }
 
 export async function build(run: Run, withBase: boolean): Promise<Verdict> {
-  const fresh = await openWorkplace(run);
-  const earlier = fresh ? null : await takeOver(run);
+  await openWorkplace(run);
+  const earlier = run.row.resumed ? await takeOver(run) : null;
+  if (!earlier) requireInstallers(run);
   const broken = await setUp(run);
   // A setup that the earlier agent broke is for the next one to mend.
   if (broken && !earlier?.worked) return { outcome: "failed", reason: broken.reason };
-  const red = fresh && withBase && (await gateBase(run));
+  await noteFurniture(run);
+  const red = !earlier && withBase && (await gateBase(run));
   return red ? blameBase(run, red) : workUntilGreen(run, [run.row.start_sha], broken);
 }
 

@@ -1,6 +1,7 @@
 /** Turns whatever an agent left into one commit on the run's branch, safe in the mirror. */
 import { basename } from "node:path";
 import { commitsIn, preserve, reword } from "../git/history.ts";
+import { linksChanged, submodulesAt } from "../git/submodules.ts";
 import { commitIds, type Status } from "../git/worktree.ts";
 import { KINDS } from "../rules/run.ts";
 import { closingRefs, disarmed, oneLine } from "../text/safe.ts";
@@ -10,7 +11,7 @@ import type { Run } from "./run.ts";
 export type Committed = {
   head: string;
   ignored: string[];
-  /** The branch has moved from where it started, and whether its new commits form a line. */
+  /** The branch differs from where it started, and whether its new commits form a line. */
   worked: boolean;
   linear: boolean;
   /** Files were left uncommitted. */
@@ -22,8 +23,12 @@ export type Committed = {
 };
 
 export async function saveWork(run: Run): Promise<string[]> {
-  const known = [run.head, run.row.start_sha];
+  const known = [run.row.start_sha, run.head];
   return preserve(run.mirror, basename(run.row.worktree), await run.tree.gather(known), known);
+}
+
+function inModules(paths: string[]): Red {
+  return { reason: "a repository inside this one was changed, and afk pushes only this one", output: paths.join("\n") };
 }
 
 /** Work that went on from the branch under another name is taken along. All else is saved and left behind. */
@@ -31,7 +36,8 @@ async function returnToBranch(run: Run, { branch }: Status): Promise<string> {
   const { tree, row } = run;
   await saveWork(run);
   if (tree.isRebasing()) {
-    await tree.git.run(["rebase", "--abort"]);
+    // `git am` keeps its state in the same place.
+    for (const command of ["rebase", "am"]) await tree.git.attempt([command, "--quit"]);
     await tree.git.run(["checkout", "--quiet", "--force", row.branch, "--"]);
     return "it left a rebase half done";
   }
@@ -48,8 +54,21 @@ async function rescue({ tree, row }: Run): Promise<void> {
   await tree.git.run(["commit", "--quiet", "--no-verify", "--allow-empty", ...message], { stdin });
 }
 
+/** Links that a clone could not follow: to a commit that only this worktree has, or to no submodule at all. */
+async function brokenLinks({ mirror }: Run, head: string, starts: string[]): Promise<string[]> {
+  const [links = [], ...others] = await Promise.all(starts.map((start) => linksChanged(mirror, start, head)));
+  const broken: string[] = [];
+  for (const { path, sha } of links) {
+    if (!others.every((other) => other.some((link) => link.path === path))) continue;
+    const declared = (await submodulesAt(mirror, head)).some((module) => module.path === path);
+    if (!declared || !(await mirror.tip(sha))) broken.push(path);
+  }
+  return broken;
+}
+
 /** What the changes hold that a fresh clone could not use. `starts` are the commits that they were made on. */
-async function flawOf({ mirror }: Run, head: string, starts: string[]): Promise<Red | null> {
+async function flawOf(run: Run, head: string, starts: string[]): Promise<Red | null> {
+  const { mirror } = run;
   const kept = await Promise.all(starts.map((start) => mirror.contains(head, start)));
   const lost = starts.find((_, at) => !kept[at]);
   if (lost) return { reason: "the branch's history was rewritten", output: `The branch must contain commit ${lost}.` };
@@ -59,18 +78,10 @@ async function flawOf({ mirror }: Run, head: string, starts: string[]): Promise<
     starts.map((start) => mirror.git.run(["diff-tree", "-r", "-p", "-U0", `-G${pattern}`, start, head])),
   );
   const inAll = (found: RegExp): boolean => diffs.every((diff) => found.test(diff));
-  const output =
-    (diffs[0] ?? "")
-      .match(/^(\+\+\+ |\+<{7} |\+Subproject ).*$/gm)
-      ?.slice(0, 60)
-      .join("\n") ?? "";
+  const output = (diffs[0]?.match(/^\+(\+\+|<{7}) .*$/gm) ?? []).slice(0, 60).join("\n");
   if (inAll(/^\+<{7} /m) && inAll(/^\+>{7} /m)) return { reason: "conflict markers were committed", output };
-  for (const [, sha] of (diffs[0] ?? "").matchAll(/^\+Subproject commit (\w+)$/gm)) {
-    if (!(await mirror.tip(sha as string)) && inAll(new RegExp(String.raw`^\+Subproject commit ${sha}`, "m"))) {
-      return { reason: "the commit refers to another repository's commit that afk does not have", output };
-    }
-  }
-  return null;
+  const broken = inAll(/^\+Subproject commit /m) ? await brokenLinks(run, head, starts) : [];
+  return broken.length > 0 ? inModules(broken) : null;
 }
 
 /** `starts` are the commits that the branch must contain; its own work is what they lack. */
@@ -90,15 +101,21 @@ export async function commitWork(run: Run, starts: string[]): Promise<Committed>
   const result = { ignored: status.ignored, rescued: dirty, astray };
   if (starts.length === 1 && head === starts[0]) return { ...result, head, worked: false, linear: true, flaw: null };
   await tree.exportCommits(commitIds(head), row.start_sha);
-  const [commits, flaw] = await Promise.all([commitsIn(mirror, { head, known: starts }), flawOf(run, head, starts)]);
+  const [commits, flaw, changed] = await Promise.all([
+    commitsIn(mirror, { head, known: starts }),
+    flawOf(run, head, starts),
+    mirror.changedPaths(row.start_sha, head),
+  ]);
 
   const closesOthers = (message: string): boolean => closingRefs(message).some((ref) => ref !== `#${row.issue}`);
   if (commits.some(({ message }) => closesOthers(message))) {
     head = await reword(mirror, commits, (message) => (closesOthers(message) ? disarmed(message) : message));
     await tree.git.run(["reset", "--quiet", "--soft", head]);
   }
-  if (KINDS[row.kind].claims) await mirror.setRef(`refs/heads/${row.branch}`, head);
-  const inModule = { reason: "a submodule was changed, and afk pushes only this repo", output: modules.join("\n") };
+  const { claims } = KINDS[row.kind];
+  if (claims) await mirror.setRef(`refs/heads/${row.branch}`, head);
   const linear = commits.every(({ parents }) => parents.length === 1);
-  return { ...result, head, worked: true, linear, flaw: modules.length > 0 ? inModule : flaw };
+  // Commits that change nothing are no work on an issue. On a pull request they may be there to run CI again.
+  const worked = !claims || modules.length > 0 || changed.length > 0;
+  return { ...result, head, worked, linear, flaw: modules.length > 0 ? inModules(modules) : flaw };
 }

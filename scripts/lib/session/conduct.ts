@@ -6,6 +6,7 @@ import type { Home } from "../host/home.ts";
 import { self } from "../host/identity.ts";
 import { keepAwake } from "../host/tree.ts";
 import { openLedger } from "../ledger/ledger.ts";
+import type { Obstacle } from "../rules/attempt.ts";
 import { SLEEP_GAP } from "../rules/classify.ts";
 import { codeOf, Failure, messageOf } from "../rules/errors.ts";
 import { OUTCOMES } from "../rules/run.ts";
@@ -49,6 +50,13 @@ function verdictOf(error: unknown, signal: AbortSignal, meter: Meter): Verdict {
     : { outcome: "failed", reason };
 }
 
+/** What went wrong during a shutdown or on a full disk is not the fault. */
+function excused(verdict: Verdict, signal: AbortSignal, obstacle: Obstacle | null): Verdict {
+  if (verdict.outcome === "green" || OUTCOMES[verdict.outcome].label !== "human") return verdict;
+  if (obstacle) return { outcome: "deferred", reason: obstacle.reason, obstacle };
+  return signal.aborted ? signal.reason : verdict;
+}
+
 export async function conduct(home: Home, id: string, steps: (run: Run) => Promise<Verdict>): Promise<void> {
   const files = runFiles(home, id);
   const brief = readBrief(home, id);
@@ -65,10 +73,8 @@ export async function conduct(home: Home, id: string, steps: (run: Run) => Promi
   meter.enter("worktree");
   const verdict = await steps(openRun(home, brief, meter, signal)).catch((error) => verdictOf(error, signal, meter));
   meter.write();
-  const blames = verdict.outcome !== "green" && OUTCOMES[verdict.outcome].label === "human";
-  const obstacle = blames && fullDisk(home.state, brief.row.worktree);
   try {
-    writeJson(files.verdict, obstacle ? { outcome: "deferred", reason: obstacle.reason, obstacle } : verdict);
+    writeJson(files.verdict, excused(verdict, signal, fullDisk(home.state, brief.row.worktree)));
     rmSync(spare);
   } catch {
     renameSync(spare, files.verdict);

@@ -23,6 +23,10 @@ async function runGate(run: Run, phase: "base" | "gate", logName: string, commit
   return red;
 }
 
+export async function isKnownGreen(run: Run, commit: string): Promise<boolean> {
+  return existsSync(await greenMark(run, commit));
+}
+
 /** Gates the commit that the run starts from, unless its tree is known to be green. */
 export async function gateBase(run: Run): Promise<Red | null> {
   if (!run.settings.verify_cmd) return null;
@@ -39,7 +43,9 @@ export async function gateCommit(
 ): Promise<Red | null> {
   if (!run.settings.verify_cmd) return null;
   const logName = `gate-${Math.max(run.meter.progress.fields.attempts, 1)}.log`;
-  const reinstall = setupOf(run) && (await run.mirror.changedPaths(run.head, head)).some(steersSetup);
+  // The setup's files were noted when the worktree was made.
+  const installedAt = run.row.resumed ? run.row.start_sha : run.head;
+  const reinstall = setupOf(run) && (await run.mirror.changedPaths(installedAt, head)).some(steersSetup);
   const hidden = setAside(run, ignored);
   try {
     const red = (reinstall && (await setUp(run))) || (await inTurn(run, () => runGate(run, "gate", logName, head)));

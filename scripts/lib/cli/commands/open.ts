@@ -1,12 +1,14 @@
 import type { Command } from "commander";
 import { agentProblem } from "../../agent/problem.ts";
 import { manualOrder } from "../../engine/orders/by-hand.ts";
+import { stop } from "../../engine/stop.ts";
 import { quoted } from "../../host/shell.ts";
 import { Failure } from "../../rules/errors.ts";
-import { type Flags, nameOf } from "../../rules/run.ts";
+import { type Flags, KINDS, nameOf } from "../../rules/run.ts";
+import { activeOn } from "../../rules/state.ts";
 import { readProgress } from "../../session/contract.ts";
 import { openRepo, parseNumber, print, withAgentFlags } from "../context.ts";
-import { describeRow, launchByHand } from "../follow.ts";
+import { describeRow, follow, interruption, launchByHand } from "../follow.ts";
 
 async function open(name: string, issue: number | undefined, flags: Flags): Promise<void> {
   const { engine, repo } = await openRepo(name);
@@ -14,17 +16,25 @@ async function open(name: string, issue: number | undefined, flags: Flags): Prom
     ? agentProblem({ ...repo, build_cmd: null })
     : "tmux is not on PATH. Next: install it";
   if (problem) throw new Failure(problem);
-  const { row, ended } = await launchByHand(engine, () => manualOrder(engine, repo, issue, flags));
-  print(`${nameOf(row)} is getting ready in ${row.worktree}`);
+  const signal = interruption();
+  const { row, ended } = await follow(engine, async () => {
+    // A person who detached from an issue's agent comes back to it.
+    const running = issue && activeOn(engine.ledger.read(), repo.name, issue);
+    if (running && KINDS[running.kind].attended) return running;
+    return launchByHand(engine, () => manualOrder(engine, repo, issue, flags));
+  });
+  print(`${nameOf(row)} works in ${row.worktree}`);
   const socket = (): string | undefined => readProgress(engine.home, row.id)?.socket;
-  const early = await ended(() => Boolean(socket()));
+  const early =
+    (await ended(() => signal.aborted || Boolean(socket()))) ??
+    (signal.aborted && ((await stop(engine, row)) ?? (await ended())));
   if (early) throw new Failure(describeRow(early));
 
   const tmux = ["tmux", "-S", socket() as string];
   // Without `TMUX`, this also works from inside the person's own tmux.
   const env = { ...process.env, TMUX: undefined };
   if (process.stdin.isTTY)
-    await Bun.spawn([...tmux, "attach"], { env, stdio: ["inherit", "inherit", "inherit"] }).exited;
+    await Bun.spawn([...tmux, "attach"], { env, signal, stdio: ["inherit", "inherit", "inherit"] }).exited;
   const isOver = process.stdin.isTTY && !Bun.spawnSync([...tmux, "has-session"], { env }).success;
   const last = isOver && (await ended());
   if (!last) print(`It runs until you quit the agent. Next: ${[...tmux, "attach"].map(quoted).join(" ")}`);

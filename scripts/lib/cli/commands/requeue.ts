@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { publishOrder } from "../../engine/orders/by-hand.ts";
 import { requeue } from "../../engine/requeue.ts";
 import { idPrefix } from "../../rules/run.ts";
+import { repoState } from "../../rules/state.ts";
 import { openRepo, parseNumber, print, warn } from "../context.ts";
 import { describeRow, runToEnd } from "../follow.ts";
 
@@ -19,6 +20,7 @@ async function requeueIssue(name: string, issue: number): Promise<void> {
   print(
     `${repo.name} #${issue} is queued again${saved ? `. Its earlier work is saved in ${mirror.path}:\n${saved}` : ""}`,
   );
+  if (repoState(engine.ledger.read(), repo.name).paused) warn(`${repo.name} is paused. Next: afk reset ${repo.name}`);
 }
 
 async function publish(name: string, issue: number): Promise<void> {
