@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { readBrief } from "../../scripts/lib/session/contract.ts";
 import { world } from "../rig/world.ts";
 import { options } from "./measure.ts";
 
@@ -75,8 +76,9 @@ export async function runsEnded(w, count) {
 export function assertDelivered(w, count) {
   for (const { kind, outcome, reason } of w.finals()) assert.equal(outcome, "success", `${kind} ${outcome}: ${reason}`);
   assert.deepEqual([issueRuns(w).length, w.repo.pulls.length], [count, count]);
-  for (const { pr, gate, attempts, draft_why, verified_sha } of issueRuns(w)) {
+  for (const { id, pr, gate, attempts, draft_why, verified_sha } of issueRuns(w)) {
     assert.deepEqual({ attempts, draft_why }, { attempts: 1, draft_why: null });
+    assert.ok(readBrief(w.home, id).sandbox.enabled, "the sandbox was off");
     if (gate !== "none") assert.equal(w.repo.get(pr).sha, verified_sha);
   }
 }

@@ -15,10 +15,10 @@ export function recordTimeline(w) {
 
 /** Drops the sandbox's arguments, git's settings and the folders of paths. */
 function brief(argv) {
-  const boxed = argv[0]?.endsWith("bwrap");
-  const command = (boxed ? argv.slice(argv.indexOf("--") + 1) : argv).join(" ");
+  const box = argv.findIndex((word) => word.endsWith("bwrap"));
+  const command = argv.slice(box < 0 ? 0 : argv.indexOf("--", box) + 1).join(" ");
   const short = command.replace(/ -c [\w.]+=\S*| --no-env-file \S+|(?<=^|[ =])\/(?!repos)\S+\//g, "");
-  return `${boxed ? "[sandbox] " : ""}${short.replace(/\s+/g, " ").slice(0, 90)}`;
+  return `${box < 0 ? "" : "[sandbox] "}${short.replace(/\s+/g, " ").slice(0, 90)}`;
 }
 
 export async function printGap() {
