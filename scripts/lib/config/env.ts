@@ -4,7 +4,7 @@ import { readText } from "../host/files.ts";
 import type { Home } from "../host/home.ts";
 import { messageOf } from "../rules/errors.ts";
 
-type Assignment = { line: number; name: string; value: string; quote: string };
+type Assignment = { line: number; last: number; name: string; value: string; quote: string };
 type Unusable = { line: number; cause: string };
 
 const NAME = /^\s*(?:export\s+)?([A-Za-z_][\w.-]*)\s*=(.*)$/s;
@@ -12,7 +12,7 @@ const CLOSED = { '"': /^((?:[^"\\]|\\.)*)"(.*)$/s, "'": /^([^']*)'(.*)$/s };
 const HOME = /^(~|\$HOME|\$\{HOME\})(?=\/|$)/;
 
 /** A quoted value, such as a private key, may span lines. */
-function* scan(text: string): Generator<Assignment | Unusable> {
+export function* scan(text: string): Generator<Assignment | Unusable> {
   const lines = text.replace(/^\uFEFF/, "").split(/\r\n?|\n/);
   for (let at = 0; at < lines.length; at++) {
     const [line, source] = [at + 1, lines[at] as string];
@@ -20,7 +20,8 @@ function* scan(text: string): Generator<Assignment | Unusable> {
     const [, name, rest = ""] = NAME.exec(source) ?? [];
     const quote = rest.trimStart()[0];
     if (!name || /[\0\ufffd]/.test(source)) yield { line, cause: "is not NAME=value in UTF-8 text" };
-    else if (quote !== '"' && quote !== "'") yield { line, name, value: rest.replace(/\s#.*/s, "").trim(), quote: "" };
+    else if (quote !== '"' && quote !== "'")
+      yield { line, last: line, name, value: rest.replace(/\s#.*/s, "").trim(), quote: "" };
     else {
       const parts = [rest.trimStart().slice(1)];
       let end = at;
@@ -32,7 +33,7 @@ function* scan(text: string): Generator<Assignment | Unusable> {
       }
       at = end;
       const value = quote === "'" ? inner : inner.replace(/\\([n"\\$`])/g, (_, char) => (char === "n" ? "\n" : char));
-      yield { line, name, value, quote };
+      yield { line, last: end + 1, name, value, quote };
     }
   }
 }
@@ -49,16 +50,17 @@ function expandPath(value: string, inherited: string): string {
 }
 
 /** What a shell would have made of the line, or why that cannot be known without one. */
-function expand({ line, name, value, quote }: Assignment, path: string): Assignment | Unusable {
+function expand(item: Assignment, path: string): Assignment | Unusable {
+  const { line, name, value, quote } = item;
   if (/^[“”‘’]/.test(value)) return { line, cause: "has curly quotes. Use straight ones" };
   if (name === "PATH") {
     const folders = expandPath(value, path);
-    if (folders && !/(^|:)[~$`]/.test(folders)) return { line, name, value: folders, quote };
+    if (folders && !/(^|:)[~$`]/.test(folders)) return { ...item, value: folders };
     return { line, cause: "must list PATH's folders in full: only ~, $HOME and $PATH are expanded" };
   }
-  if (quote === "'") return { line, name, value, quote };
+  if (quote === "'") return item;
   const expanded = value.replace(HOME, homedir);
-  if (!/^(`|\$[A-Z_])|\$[({]/.test(expanded)) return { line, name, value: expanded, quote };
+  if (!/^(`|\$[A-Z_])|\$[({]/.test(expanded)) return { ...item, value: expanded };
   return {
     line,
     cause: "needs a shell, and none reads this file. Write the value itself, in single quotes if it holds $",
@@ -66,13 +68,16 @@ function expand({ line, name, value, quote }: Assignment, path: string): Assignm
 }
 
 /** Reads `config/env`. Never throws, and no problem repeats a value. `process.env` is left to the caller. */
-export function loadEnv(home: Home): { vars: Record<string, string>; problems: string[] } {
+export function loadEnv(
+  home: Home,
+  path = process.env.PATH ?? "",
+): { vars: Record<string, string>; problems: string[] } {
   const vars: Record<string, string> = {};
   const problems: string[] = [];
   try {
     const text = readText(home.envFile);
     for (const found of scan(text ?? "")) {
-      const item = "name" in found ? expand(found, vars.PATH ?? process.env.PATH ?? "") : found;
+      const item = "name" in found ? expand(found, vars.PATH ?? path) : found;
       if ("name" in item) vars[item.name] = item.value;
       else problems.push(`config/env:${item.line}: the line ${item.cause}`);
     }

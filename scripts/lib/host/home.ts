@@ -18,6 +18,8 @@ export function homeAt(root: string) {
     runsLog: state("runs.jsonl"),
     eventsLog: state("events.jsonl"),
     tickLog: state("ticks.log"),
+    /** Written by `scripts/cron.sh`. */
+    cronLog: state("cron.log"),
     runs: state("runs"),
     sessions: state("sessions"),
     locks: state("locks"),
