@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { reservationAbout, whyNoLanding } from "../scripts/lib/rules/landing.ts";
 import { emptyState, repoState } from "../scripts/lib/rules/state.ts";
 import { appWorld } from "./rig/app.ts";
-import { git, pushFiles } from "./rig/scratch.ts";
+import { git, pushFiles, writeFiles } from "./rig/scratch.ts";
+import { until } from "./rig/world.ts";
 
 /** Stops in the gate of a merge until the test lets it go on. */
 const SLOW_GATE = 'touch "$SHARED/gating"; until [ -e "$SHARED/go" ]; do sleep 0.02; done';
@@ -91,6 +92,22 @@ test.concurrent("a pull request that is pushed to during the gate does not land"
     left: [{ why: expect.stringContaining("has not passed its head") }],
   });
   expect(w.tip("app")).toBe(w.tip("main"));
+});
+
+test.concurrent("a push that the remote refuses is reported with its words", async () => {
+  await using w = await withPulls([{ agent: "touch a" }]);
+  writeFiles(w.remote, { "hooks/update": "#!/bin/sh\necho app is protected; exit 1\n" });
+  expect(await merge(w)).toMatchObject({ code: 1, left: [{ why: expect.stringContaining("app is protected") }] });
+});
+
+test.concurrent("a push whose reply was lost counts once", async () => {
+  await using w = await withPulls([{ agent: "touch a" }], { tracker: "github" });
+  w.github.fault("write then 502", { on: "POST .*git-receive-pack", times: 1 });
+  const merging = merge(w);
+  await until(() => w.github.requests.some(({ status }) => status === 502));
+  await w.tick("reap");
+  expect((await merging).landed).toMatchObject([{ sha: w.tip("app") }]);
+  expect(w.runsOf("merge").map(({ outcome }) => outcome)).toEqual(["success"]);
 });
 
 function claimWith(issue, { gate = "repo", acted = [], ...pr } = {}) {

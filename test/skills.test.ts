@@ -26,6 +26,9 @@ test("the real Claude Code lists the six skills, and loads one by its name", asy
   const { skills } = JSON.parse(stdout.split("\n").find((line) => line.includes('"subtype":"init"')));
   expect(skills.filter((name) => name.startsWith("afk-")).sort()).toEqual(SKILLS);
   expect(model.requests[0].prompt).toContain("# When a merge stops");
+  // A skill whose front matter is broken is still listed, but the model is never told what it is for.
+  for (const name of SKILLS)
+    expect(JSON.stringify(model.requests[0].body)).toContain(/^description: ([^".]+)/m.exec(textOf(name))[1]);
 });
 
 test("installing overwrites neither a folder nor a broken link, and can be repeated", async () => {

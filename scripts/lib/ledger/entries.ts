@@ -40,6 +40,12 @@ function hasUsableSeq({ seq = 0 }: Fields): boolean {
   return Number.isInteger(seq) && Math.abs(seq as number) < 2 ** 48;
 }
 
+/** These become keys of the state, where `__proto__` and its like would reach into every object. */
+function hasPlainKeys({ id, key, issue, repo }: Fields): boolean {
+  const isInherited = (name: unknown): boolean => typeof name === "string" && name in Object.prototype;
+  return repo !== "__proto__" && ![id, key].some(isInherited) && typeof (issue ?? 0) === "number";
+}
+
 function isRow(value: Fields): boolean {
   if (!fits(value, ROW) || !Object.hasOwn(KINDS, value.kind as string)) return false;
   if ((value.outcome === "active" || value.source !== undefined) && !fits(value, LIVE_ROW)) return false;
@@ -62,7 +68,7 @@ function* entriesOf<T>(
 ): Generator<T> {
   for (const text of linesFrom(path, from)) {
     const value = text === null ? null : parseLine(text);
-    if (value?.v === 1 && hasUsableSeq(value) && accepts(value)) yield value as T;
+    if (value?.v === 1 && hasUsableSeq(value) && hasPlainKeys(value) && accepts(value)) yield value as T;
     else if (text?.trim() !== "")
       report(`${path}:${from.line} is torn or is not afk's, and is passed over. Next: delete that line`);
   }
