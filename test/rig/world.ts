@@ -26,6 +26,9 @@ await() { until [ -e "$SHARED/$1" ]; do sleep 0.02; done; }
 block=$(awk '/^\`\`\`agent/ { on = 1; next } on && /^\`\`\`/ { exit } on' "$AFK_PROMPT_FILE")
 eval "\${block:-echo \\$RANDOM >> issue-$AFK_TICKET.txt; commit}"`;
 
+/** Each world has a new home folder, in which Bun would transpile every package again. */
+const TRANSPILED = scratch();
+
 export function agentBlock(script) {
   return `\n\n\`\`\`agent\n${script}\n\`\`\`\n`;
 }
@@ -64,7 +67,12 @@ class World {
   shared = join(this.root, "shared");
   mirror = this.home.mirror("web");
   /** Of every command and tick, as bare as cron's. */
-  env = { PATH: "/usr/bin:/bin", HOME: this.userHome, AFK_HOME: this.home.root };
+  env = {
+    PATH: "/usr/bin:/bin",
+    HOME: this.userHome,
+    AFK_HOME: this.home.root,
+    BUN_RUNTIME_TRANSPILER_CACHE_PATH: TRANSPILED,
+  };
   given = { host: {}, settings: {}, vars: {}, repos: {} };
   offset = 0;
 

@@ -7,8 +7,8 @@ export const NO_SANDBOX = "or set `sandbox: none` in config/repos.yaml to run wi
 const ISOLATION = ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent"];
 
 function mountFor({ access, path, from = path, stats }: Rule): string[] {
-  if (access === "write") return ["--bind", from, path];
-  // A toolchain or a socket may have gone since it was found.
+  // A toolchain, a socket or the cache may have gone since it was found.
+  if (access === "write") return ["--bind-try", from, path];
   if (access === "read") return ["--ro-bind-try", from, path];
   return stats?.isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
 }
