@@ -1,5 +1,5 @@
 import { type Mirror, openMirror, type Remote, type RemoteHeads, remoteHeads } from "../../git/mirror.ts";
-import { readJson, writeJson } from "../../host/files.ts";
+import { readJson, writeCache } from "../../host/files.ts";
 import type { Home } from "../../host/home.ts";
 import { Failure } from "../../rules/errors.ts";
 import type { Source } from "../../rules/settings.ts";
@@ -96,6 +96,6 @@ export async function sync(home: Home, source: Source): Promise<Synced> {
     } else if (now.state === "closed") await files.archive(now);
     else if (now.head !== change.head) await files.set(now.number, { head: now.head });
   }
-  if (!Bun.deepEquals(known, conflicts)) writeJson(cache, conflicts);
+  if (!Bun.deepEquals(known, conflicts)) writeCache(cache, JSON.stringify(conflicts));
   return { heads, changes };
 }

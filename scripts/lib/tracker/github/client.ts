@@ -1,6 +1,6 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { ifPresent, listFolder, readJson, writeText } from "../../host/files.ts";
+import { ifPresent, listFolder, readJson, writeCache } from "../../host/files.ts";
 import type { Home } from "../../host/home.ts";
 import type { Source } from "../../rules/settings.ts";
 import { DAY } from "../../rules/time.ts";
@@ -48,7 +48,7 @@ function cacheIn(folder: string, key: string): Cache {
       const entry = readJson<{ key: string; value: T }>(file(name));
       return entry?.key === key ? entry.value : null;
     },
-    write: (name, value) => writeText(file(name), JSON.stringify({ key, value }), 0o600),
+    write: (name, value) => writeCache(file(name), JSON.stringify({ key, value }), 0o600),
     drop: (name) => rmSync(file(name), { force: true }),
     prune() {
       for (const path of listFolder(folder).map((name) => join(folder, name))) {
