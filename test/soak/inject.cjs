@@ -2,7 +2,7 @@
  * A Bun preload that wraps the primitives through which afk changes the world, so that every effect is found by running
  * into it. `trial.ts` copies it beside `plan.json`, which says what to do:
  *
- *   clock      milliseconds added to the time
+ *   jumps      [{at, ms}]: when the clock jumped, and how far
  *   boot       another boot id
  *   disk       "low": little room is reported. "full": also no file can grow
  *   impatient  requests time out at once
@@ -15,6 +15,7 @@ const { basename, dirname, join } = require("node:path");
 const real = { ...fs, spawn: Bun.spawn, fetch, now: Date.now, kill: process.kill.bind(process) };
 const shared = (name) => join(__dirname, name);
 const plan = () => JSON.parse(real.readFileSync(shared("plan.json"), "utf8"));
+const shifted = (time) => plan().jumps.reduce((sum, { at, ms }) => sum + (at <= time ? ms : 0), time);
 const script = basename(Bun.main, ".ts");
 const run = script === "session" ? process.argv[3] : null;
 
@@ -86,6 +87,10 @@ function wrapFiles() {
       return result;
     };
   }
+  fs.statSync = (...args) => {
+    const stats = real.statSync(...args);
+    return stats && Object.assign(stats, { mtimeMs: shifted(stats.mtimeMs) });
+  };
   fs.statfsSync = (path) => (plan().disk ? { bavail: 0, bsize: 4096 } : real.statfsSync(path));
   fs.readFileSync = (path, ...rest) =>
     (`${path}`.endsWith("/boot_id") && plan().boot) || real.readFileSync(path, ...rest);
@@ -136,7 +141,7 @@ function wrapRequests() {
 
 // labctl is part of the agent.
 if (script !== "labctl") {
-  Date.now = () => real.now() + plan().clock;
+  Date.now = () => shifted(real.now());
   wrapFiles();
   wrapProcesses();
   wrapRequests();

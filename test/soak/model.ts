@@ -207,7 +207,7 @@ const ACTIONS = {
 const WEIGHTED = Object.entries(ACTIONS).flatMap(([name, [weight]]) => Array(weight).fill(name));
 
 export async function runModel(seed, length) {
-  const host = { max_usd_per_day: 12 };
+  const host = { max_usd_per_day: 5 };
   await using t = await trial({ host, settings: { jobs: 2, max_usd_per_run: 1 } });
   t.faults = [];
   const steps = [];

@@ -21,7 +21,7 @@ if does loose; then leave loose-$name; fi
 if does chatty; then labctl issue comment --body "Said by $name"; fi
 if does slow; then until [ -e "$SHARED/go-$AFK_TICKET" ]; do sleep 0.05; done; fi
 if does blocked; then echo "AFK: BLOCKED on a key"; fi
-echo cost=0.5 > "$AFK_STATUS_FILE"`;
+echo cost=0.1 > "$AFK_STATUS_FILE"`;
 
 const GATE = `test ! -e red && git rev-parse HEAD >> "$SHARED/passed"`;
 
@@ -33,7 +33,7 @@ export async function trial({ tracker = "github", host = {}, settings = {} } = {
 }
 
 class Trial {
-  plan = { clock: 0 };
+  plan = { jumps: [] };
   /** Titles by number. */
   issues = new Map();
   /** The runs after which the person asked for another, and those whose session the person killed. */
@@ -51,7 +51,7 @@ class Trial {
     this.inject({});
     this.noteCap();
     // The loopback GitHub lives in this process, and its clock moves with the host's.
-    Date.now = () => realNow() + this.plan.clock;
+    Date.now = () => this.plan.jumps.reduce((time, { ms }) => time + ms, realNow());
   }
 
   inject(more) {
@@ -59,7 +59,7 @@ class Trial {
   }
 
   jump(ms) {
-    this.inject({ clock: this.plan.clock + ms });
+    this.inject({ jumps: [...this.plan.jumps, { at: realNow(), ms }] });
   }
 
   noteCap() {
