@@ -5,7 +5,7 @@ import type { Notice } from "../rules/state.ts";
 import { SECOND } from "../rules/time.ts";
 import type { Engine } from "./engine.ts";
 
-const NOTIFY_TIMEOUT = 15 * SECOND;
+const NOTIFY_TIMEOUT = 10 * SECOND;
 
 /** False when the command hung. */
 async function send({ home, faults }: Engine, command: string, { seq: _, ...notice }: Notice): Promise<boolean> {

@@ -5,7 +5,7 @@ import { listFolder, readPart } from "../host/files.ts";
 import type { Home } from "../host/home.ts";
 import { LINE_LIMIT, linesFrom, type Position, START, sealAt } from "../ledger/log.ts";
 import type { Row } from "../rules/run.ts";
-import { runFiles } from "../session/contract.ts";
+import { readProgress, runFiles } from "../session/contract.ts";
 import { isFreshStart, nextLineStart, runsNewestFirst } from "./history.ts";
 
 export type LogLine = { run: string; log: string; text: string };
@@ -45,27 +45,32 @@ export function findRuns(home: Home, repo: string, which?: number | string): Row
 
 type Cursor = { position: Position; seal: string };
 
-/** `isLast`: nothing more will be written, so a line without its line feed counts. */
-function* newLines(path: string, cursor: Cursor, isLast: boolean): Generator<string> {
+/** `isDone`: its writer has ended, so a line without its line feed counts. */
+function* newLines(path: string, cursor: Cursor, isDone: boolean): Generator<string> {
   const sizeNow = (): number => Bun.file(path).size;
   if (cursor.position.offset > sizeNow() || sealAt(path, cursor.position.offset) !== cursor.seal) {
     yield "[this log was cut down for its size; its end follows]";
     cursor.position = nextLineStart(path, Math.max(sizeNow() - RESUME_BYTES, 0));
   }
-  for (const line of linesFrom(path, cursor.position)) yield line ?? "[a line that is too long to show]";
-  cursor.seal = sealAt(path, cursor.position.offset);
-  const rest = Math.min(sizeNow() - cursor.position.offset, LINE_LIMIT);
-  if (isLast && rest > 0) yield readPart(path, rest, "end") ?? "";
+  const { position } = cursor;
+  for (const line of linesFrom(path, position)) yield line ?? "[a line that is too long to show]";
+  const rest = isDone ? Math.max(sizeNow() - position.offset, 0) : 0;
+  position.offset += rest;
+  cursor.seal = sealAt(path, position.offset);
+  if (rest > 0) yield readPart(path, Math.min(rest, LINE_LIMIT), "end") ?? "";
 }
 
-/** Each call gives what has been written since the last. */
+/** Each call gives what has been written since the one before. `isLast`: there will be no further call. */
 export function followLogs(home: Home, run: string): (isLast: boolean) => Generator<LogLine> {
   const cursors = new Map<string, Cursor>();
   return function* (isLast) {
-    for (const path of logsOf(home, run)) {
+    // A step is recorded before its log exists, so in this order every listed log but the current one is complete.
+    const [paths, progress] = [logsOf(home, run), readProgress(home, run)];
+    for (const path of paths) {
       const [log, cursor] = [basename(path), cursors.get(path) ?? { position: { ...START }, seal: "" }];
       cursors.set(path, cursor);
-      for (const line of newLines(path, cursor, isLast)) {
+      const isDone = isLast || (progress !== null && basename(progress.fields.log ?? "") !== log);
+      for (const line of newLines(path, cursor, isDone)) {
         const text = log.endsWith(".jsonl") ? renderLine(line) : line.trimEnd();
         if (text !== null) yield { run, log, text };
       }

@@ -15,7 +15,7 @@ function literal(text: string, max = 600): string {
 
 function pullLink({ pr, pr_url }: Pick<IssueReport, "pr" | "pr_url">): string {
   const url = say.linkOf(pr_url);
-  return url ? `[${pr}](${url})` : `${pr ?? ""}`;
+  return url ? `[PR ${pr}](${url})` : `PR ${pr}`;
 }
 
 /** Padded, and without the columns that are empty throughout. */
@@ -52,7 +52,7 @@ function issueTable(report: Report): string {
   return table(report.issues, {
     Issue: (issue) => `${say.issueName(report, issue)} ${literal(issue.title, TITLE_LENGTH)}`,
     Result: ({ result }) => say.resultWords(result),
-    PR: pullLink,
+    PR: ({ pr }) => `${pr ?? ""}`,
     CI: say.pullWords,
     Attempts: (issue) => listed([`${issue.attempts}`, say.followUps(issue)], "; "),
     Models: ({ models }) => literal(listed(models)),
@@ -81,7 +81,7 @@ function titled(heading: string, ...parts: string[]): string[] {
 
 function merging(report: Report, repo: RepoReport): string[] {
   const steps = repo.merge_order.map((pull, at) => {
-    const facts = listed([`PR ${pullLink(pull)}`, pull.draft && "draft", CI_WORDS[pull.ci]]);
+    const facts = listed([pullLink(pull), pull.draft && "draft", CI_WORDS[pull.ci]]);
     return `${at + 1}. #${pull.issue} ${literal(pull.title, 100)} (${facts})`;
   });
   const heading = listed(["Merge order", report.repos.length > 1 && repo.repo], ": ");

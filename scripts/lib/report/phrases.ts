@@ -29,7 +29,7 @@ export function spanWords({ from, to }: Report): string {
   const [start, end] = [localTime(from), localTime(to)];
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const length = formatDuration(Date.parse(to) - Date.parse(from));
-  return `${start} to ${end.replace(start.slice(0, 11), "")} ${zone} (${length})`;
+  return `${listed([start, end !== start && end.replace(start.slice(0, 11), "")], " to ")} ${zone} (${length})`;
 }
 
 /** A `+` says that some run reported no cost. */

@@ -2,12 +2,13 @@
 import type { IssueReport } from "../issues.ts";
 import { issueName, resultWords } from "../phrases.ts";
 import type { Report } from "../report.ts";
-import { anchorOf, html, type Markup, toneOf } from "./markup.ts";
+import { anchorOf, folded, html, type Markup, toneOf } from "./markup.ts";
 
 /** A blocker that had no run in this report has no `issue`. */
 type Node = { label: string; issue?: IssueReport; blockers: Node[]; linked: Node[]; column: number; row: number };
 
 const [HEIGHT, GAP_X, GAP_Y, LETTER] = [26, 30, 10, 8];
+const GROUPS_SHOWN = 4;
 
 function nodesOf(report: Report): Node[] {
   const nodes = new Map<string, Node>();
@@ -76,7 +77,9 @@ function drawing(group: Node[]): Markup {
       ? html`<a class="${toneOf(issue.result)}" href="#${anchorOf(issue)}">${shape}</a>`
       : html`<g class="outside">${shape}</g>`;
   };
-  return html`<figure><svg width="${most(x) + width + 1}" height="${most(y) + HEIGHT + GAP_Y}">
+  const [across, down] = [most(x) + width + 1, most(y) + HEIGHT + GAP_Y];
+  // It shrinks a little to fit, and scrolls beyond that.
+  return html`<figure><svg viewBox="0 0 ${across} ${down}" width="${across}" style="min-width:${across * 0.75}px">
     ${group.flatMap((node) => node.blockers.map((blocker) => edge(blocker, node)))}${group.map(box)}
   </svg></figure>`;
 }
@@ -84,5 +87,5 @@ function drawing(group: Node[]): Markup {
 export function dependencyGraph(report: Report): Markup {
   const groups = groupsOf(nodesOf(report));
   if (groups.length === 0) return html`<p class="quiet">No issue here had a blocker.</p>`;
-  return html`<div class="graph">${groups.map(drawing)}</div>`;
+  return folded(groups.sort((a, b) => b.length - a.length).map(drawing), GROUPS_SHOWN);
 }

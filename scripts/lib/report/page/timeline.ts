@@ -13,7 +13,7 @@ type Lane = { name: string; bars: Bar[] };
 
 /** With more lanes than this, runs share them, as they shared the slots. */
 const MOST_LANES = 16;
-const MOST_MARKS = 6;
+const MOST_MARKS = 5;
 const STEPS = [SECOND, 5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR / 2, HOUR, 2 * HOUR, 6 * HOUR];
 
 function packed(bars: Bar[]): Lane[] {
