@@ -14,8 +14,9 @@ import { refreshPulls } from "./watch.ts";
 async function checkApproval(engine: Engine, repo: RepoSettings, number: number): Promise<void> {
   const issue = await (await engine.tracker(repo)).issue(number);
   if (!issue?.open) throw new Refusal(`${repo.name} #${number} is not an open issue. Next: afk status`);
-  // afk adds the label as the token's user, which would approve a text that nobody has read.
-  const untrusted = whyUntrusted(issue);
+  // afk adds the label as the token's user, which would approve a text that nobody has read. Only the owner
+  // can write the built-in tracker's files.
+  const untrusted = repo.github && whyUntrusted(issue);
   if (untrusted) throw new Refusal(`${repo.name} #${number} cannot be requeued: ${untrusted}`);
 }
 

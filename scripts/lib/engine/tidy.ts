@@ -2,7 +2,7 @@
 import { existsSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { removeFolder } from "../host/disk.ts";
-import { ifPresent, listFolder, writeText } from "../host/files.ts";
+import { ifPresent, listFolder, writeCache } from "../host/files.ts";
 import { type Claim, claimsOf, isDeferred, isParked, type State } from "../rules/state.ts";
 import { HOUR } from "../rules/time.ts";
 import { readBrief, readVerdict, runFiles } from "../session/contract.ts";
@@ -76,10 +76,10 @@ export async function expireLogs(engine: Engine, now: boolean): Promise<void> {
   const { home, config } = engine;
   const stamp = home.cache("expired");
   if (!now && Math.abs(ageOf(stamp)) < HOUR) return;
-  writeText(stamp, "");
+  writeCache(stamp, "");
   await expireRunFolders(engine);
   for (const name of listFolder(home.cache("green"))) {
-    if (ageOf(home.cache("green", name)) > config.host.keep_logs) rmSync(home.cache("green", name));
+    if (ageOf(home.cache("green", name)) > config.host.keep_logs) rmSync(home.cache("green", name), { force: true });
   }
   for (const { name } of config.repos) {
     const mirror = engine.mirror(name);

@@ -53,7 +53,7 @@ export async function attempt(run: Run, failure: Red | null, prompt = seedPrompt
     onUsage: counter.update,
   });
   const { usage, ending } = result;
-  counter.end(usage, ending.kind === "held" && !usage.cost_usd && !usage.peak_context, result.resume);
+  counter.end(usage, ending.kind === "held" && usage.cost_usd === 0, result.resume);
   signal.throwIfAborted();
   const posted = readOutbox(run.first.outbox).filter(({ line }) => line > seen);
   return { ...result, said: [...lastLineOf(result.lastWords), ...posted] };

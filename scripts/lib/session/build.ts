@@ -40,7 +40,7 @@ export async function build(run: Run, withBase: boolean): Promise<Verdict> {
 export async function regate(run: Run): Promise<Verdict> {
   await openWorkplace(run);
   const committed = await takeOver(run);
-  if (!committed.worked) return { outcome: "failed", reason: "the worktree holds no work" };
+  if (!committed.worked) return { outcome: "stopped", reason: "the worktree holds no work" };
   const red = (await setUp(run)) ?? (await check(run, committed));
   return red ? { outcome: "failed", reason: red.reason } : green(committed);
 }

@@ -63,12 +63,12 @@ export async function conduct(home: Home, id: string, steps: (run: Run) => Promi
   if (!brief) throw new Failure(`${files.brief} is missing. Sessions are started by afk run and by the launch tick`);
   const meter = openMeter(files.progress);
   const signal = keepTime(brief, meter);
+  // A full disk still allows a rename. This comes first, so that no recorded session is without it.
+  const spare = `${files.verdict}.spare`;
+  writeJson(spare, DISK_FULL);
   writeText(files.session, self());
   if (!openLedger(home).read().active[id]) return;
 
-  // A full disk still allows a rename.
-  const spare = `${files.verdict}.spare`;
-  writeJson(spare, DISK_FULL);
   keepAwake();
   meter.enter("worktree");
   const verdict = await steps(openRun(home, brief, meter, signal)).catch((error) => verdictOf(error, signal, meter));

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { writeText } from "../host/files.ts";
+import { writeCache } from "../host/files.ts";
 import { steersSetup } from "../rules/setup.ts";
 import { hiddenFilesNote } from "../text/brief.ts";
 import { putBack, setAside } from "./aside.ts";
@@ -18,7 +18,7 @@ async function greenMark(run: Run, commit: string): Promise<string> {
 async function runGate(run: Run, phase: "base" | "gate", logName: string, commit: string): Promise<Red | null> {
   const red = await runCommand(run, phase, logName, run.settings.verify_cmd as string);
   const [mark, { dirty }] = await Promise.all([greenMark(run, commit), run.tree.status()]);
-  if (!red) writeText(mark, "");
+  if (!red) writeCache(mark, "");
   if (dirty) await run.tree.clean();
   return red;
 }

@@ -8,7 +8,7 @@ import { parseNumber, print } from "../context.ts";
 import { describeRow } from "../follow.ts";
 
 /** The brakes must work under broken settings too, so a repo that the logs know needs no entry. */
-async function openKnown(name: string): Promise<{ engine: Engine; repo: string }> {
+export async function openKnown(name: string): Promise<{ engine: Engine; repo: string }> {
   const engine = await openEngine();
   return { engine, repo: Object.hasOwn(engine.ledger.read().repos, name) ? name : repoNamed(engine, name).name };
 }
