@@ -207,7 +207,7 @@ test("nothing is written with store: false, and a cache that cannot be written i
 });
 
 test("docs/settings.md gives every setting with its default, and no other", () => {
-  const rows = [...shipped("docs/settings.md").matchAll(/^\| `([\w.]+)` \| (.*?) \|/gm)];
+  const rows = [...shipped("docs/settings.md").matchAll(/^\| `([\w.]+)` +\| (.*?) +\|/gm)];
   const documented = rows.map(([, key, cell]) => [key, /^`(.*)`$/.exec(cell)?.[1]]);
   const real = Object.entries({ ...HOST_SETTINGS, ...REPO_SETTINGS }).map(([key, [, typed]]) => [
     key,

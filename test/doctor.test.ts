@@ -1,9 +1,10 @@
 import { expect, test } from "bun:test";
-import { appendFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { TICKS } from "../scripts/lib/engine/tick.ts";
 import { writeJson } from "../scripts/lib/host/files.ts";
-import { iso, MINUTE } from "../scripts/lib/rules/time.ts";
+import { openLedger } from "../scripts/lib/ledger/ledger.ts";
+import { HOUR, iso, MINUTE } from "../scripts/lib/rules/time.ts";
 import { cronLines } from "../scripts/lib/setup/crontab.ts";
 import { startModel } from "./rig/model.ts";
 import { withTools } from "./rig/newcomer.ts";
@@ -145,6 +146,12 @@ test.each([
     /^fail logs: .*runs.jsonl:1/,
     /^fail settings: seed_from \/gone does not exist → correct it/,
   ],
+  [
+    "a log that cannot be read",
+    (w) => mkdirSync(w.home.eventsLog),
+    /^fail logs: .*cannot be read.* → make them/,
+    /^fail settings/,
+  ],
   ["a remote that is gone", set({ git: "/gone.git" }), /^fail remote: .*gone.git.* → check the address/s],
   ["a base branch that is gone", set({ base_branch: "trunk" }), /^fail remote: .*no branch trunk → push one/],
   [
@@ -166,7 +173,7 @@ test.each([
 });
 
 test("doctor names each way in which ticks do not fire", async () => {
-  await using w = await patient({ settings: { base_branch: "main" } });
+  await using w = await patient();
   const expectOnly = (...patterns) => expectComplaints(w, patterns, "--no-gate");
   ranAgo(w, 10 * MINUTE);
   await w.tick("reap");
@@ -179,7 +186,15 @@ test("doctor names each way in which ticks do not fire", async () => {
   await expectOnly(/^fail cron: the crontab's lines are not those of this afk.* → afk cron install/);
   rmSync(w.table);
   await expectOnly(/^fail cron: the crontab has no ticks.* → afk cron install/);
+  w.tool("crontab", "echo you are not allowed >&2; exit 1");
+  await expectOnly(/^fail cron: crontab -l failed: you are not allowed → see to that/);
+  const hold = { type: "hold", repo: "web", cause: "base", reason: "main is red", until: iso(Date.now() + HOUR) };
+  await openLedger(w.home).write(() => [hold]);
   ranAgo(w, 0, [{ repo: "web", message: "web: it rained" }]);
   await w.ok("pause", "web");
-  await expectOnly(/^warn settings: web is paused → afk reset web/, /^warn ticks: at its last pass: web: it rained/);
+  await expectOnly(
+    /^warn settings: web is paused → afk reset web/,
+    /^warn settings: web is held.*main is red/,
+    /^warn ticks: at its last pass: web: it rained/,
+  );
 });

@@ -66,6 +66,8 @@ describe("the proposed gate", () => {
       "pnpm run typecheck && pnpm run lint && pnpm test",
     ],
     [node({ test: "vitest", "test:run": "vitest run" }), "npm run test:run"],
+    [node({ pretest: "npm run lint", test: "tape", lint: "eslint ." }), "npm test"],
+    [node({ test: "tap && npm run lint", lint: "standard --fix" }), "npm test"],
     [node({ test: "vitest" }), "npm test -- --run"],
     [node({ test: "vitest --watch" }), "npm exec --no -- vitest --run"],
     [node({ test: "react-scripts test" }, "yarn.lock"), "yarn test --watchAll=false"],

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { startGitHub } from "./rig/github/index.ts";
 import { startModel } from "./rig/model.ts";
 import { newcomer } from "./rig/newcomer.ts";
@@ -105,6 +105,31 @@ test("a red gate adds nothing and shows its output, but a red linter only leaves
   expect(w.config().repos).toMatchObject([{ name: "remote", verify_cmd: "bun run test" }]);
 });
 
+test("a gate in the defaults is inherited, and a stored subscription keeps the shell's key out", async () => {
+  await using w = await newcomer();
+  w.env.ANTHROPIC_API_KEY = "made-up-model-key";
+  writeFiles(w.home.root, { "config/repos.yaml": "defaults:\n  verify_cmd: make\n" });
+  await w.ok("init", w.remote, "--no-trial");
+  expect(w.yaml()).toBe(`defaults:\n  verify_cmd: make\nrepos:\n  remote:\n    git: ${w.remote}\n`);
+  expect(Object.keys(w.vars())).toEqual(["PATH"]);
+});
+
+// Init adds the folders of Bun and of the system to PATH, and a Claude Code in one of them would be chosen.
+const hasClaude = Boolean(Bun.which("claude", { PATH: `/usr/bin:/bin:${dirname(process.execPath)}` }));
+
+test.skipIf(hasClaude)(
+  "with only Codex on PATH, it becomes the agent and gets the key under the name that it reads",
+  async () => {
+    await using w = await newcomer();
+    rmSync(join(w.bin, "claude"));
+    w.tool("codex", "exit 1");
+    w.env.OPENAI_API_KEY = "made-up-model-key";
+    await w.ok("init", w.remote, ...UNTRIED);
+    expect(w.config().repos).toMatchObject([{ agent: "codex", max_usd_per_run: 10 }]);
+    expect(w.vars().CODEX_API_KEY).toBe("made-up-model-key");
+  },
+);
+
 test("a killed init leaves no gate running and no worktree", async () => {
   await using w = await newcomer();
   const flags = ["--set", `sandbox_paths.write=${w.shared}`, "--verify", `touch ${w.shared}/gating; sleep 600`];
@@ -143,9 +168,12 @@ test("gh's token is stored, renewed once it has expired, and never shown to a se
   const other = startGitHub();
   other.addRepo("corp/web");
   const add = (...args) => w.afk("init", ...args, ...UNTRIED);
-  w.tool("gh", `echo ${w.github.token}`);
+  w.tool("gh", `echo \${GH_TOKEN:-${w.github.token}}`);
+  w.env.GH_TOKEN = "expired";
   expect(await add(`${w.github.url}/acme/web/issues/3`, "--api-url", w.github.url)).toMatchObject({ code: 0 });
   w.github.accounts.delete(w.github.token);
+  w.tool("gh", "exit 1");
+  w.env.GH_TOKEN = undefined;
   w.env.GITHUB_TOKEN = w.github.addToken("owner");
   expect(await add("acme/web")).toMatchObject({ code: 0 });
   expect(await Bun.file(w.home.envFile).text()).not.toContain(w.github.token);

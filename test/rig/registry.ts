@@ -24,7 +24,6 @@ function pack(folder) {
 
 export function startRegistry() {
   const packages = [...packagesUnder(PACKAGE_ROOT)].slice(1);
-  const packed = [];
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
@@ -32,7 +31,7 @@ export function startRegistry() {
     async fetch(request) {
       const path = decodeURIComponent(new URL(request.url).pathname.slice(1));
       const at = /^-\/(\d+)\.tgz$/.exec(path)?.[1];
-      if (at) return new Response(await (packed[at] ??= pack(packages[at][0])));
+      if (at) return new Response(await pack(packages[at][0]));
       const versions = packages.flatMap(([, manifest], at) =>
         manifest.name === path
           ? [[manifest.version, { ...manifest, dist: { tarball: `${server.url}-/${at}.tgz` } }]]

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { ifPresent, listFolder, readJson, readText, writeJson } from "../host/files.ts";
+import { ifPresent, listFolder, readJson, readText, writeCache } from "../host/files.ts";
 import type { Home } from "../host/home.ts";
 import { messageOf } from "../rules/errors.ts";
 import type { Config } from "../rules/settings.ts";
@@ -30,7 +30,7 @@ export async function loadConfig(home: Home, { store = true }: { store?: boolean
     if (cached?.key === key) return cached.config;
 
     const config = (await import("./check.ts")).checkConfig(text, home.root);
-    if (store) unlessBroken(() => writeJson(file, { key, config }));
+    if (store) writeCache(file, JSON.stringify({ key, config }));
     return config;
   } catch (error) {
     return withoutRepos(home, `cannot be read: ${messageOf(error)}`);
@@ -49,7 +49,7 @@ function cacheKey(home: Home, text: string): string {
   return Bun.hash(JSON.stringify([text, home.root, homedir(), import.meta.dir, code])).toString(36);
 }
 
-/** A cache changes nothing but speed, so a full or read-only disk is no fault here. */
+/** A cache changes nothing but speed, so one that cannot be read is no fault. */
 function unlessBroken<T>(use: () => T): T | null {
   try {
     return use();

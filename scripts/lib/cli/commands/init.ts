@@ -8,9 +8,9 @@ import { init } from "../../setup/init/index.ts";
 import { findTarget, type Values } from "../../setup/init/target.ts";
 import { print } from "../context.ts";
 
-type Options = { name?: string; verify?: string; apiUrl?: string; set: Values; trial: boolean };
+type Options = { name?: string; verify?: string; apiUrl?: string; set?: Values; trial: boolean };
 
-function parseSetting(text: string, earlier: Values): Values {
+function parseSetting(text: string, earlier?: Values): Values {
   const [, key, value = ""] = /^([\w.-]+)=(.*)$/s.exec(text) ?? [];
   if (!key) throw new UsageError("--set takes setting=value, such as --set sandbox=none");
   return { ...earlier, [Object.keys(REPO_SETTINGS).find((name) => foldKey(name) === foldKey(key)) ?? key]: value };
@@ -44,7 +44,7 @@ export function register(program: Command): void {
     .option("--name <name>", "what afk calls it; default: the repo's own name")
     .option("--verify <command>", "the gate, in place of a proposed one; none for no gate")
     .option("--api-url <url>", "the address of a GitHub Enterprise server")
-    .option("--set <setting=value>", "any other repo setting; may be repeated", parseSetting, {})
+    .option("--set <setting=value>", "any other repo setting; may be repeated", parseSetting)
     .option("--no-trial", "do not try the gate")
     .action(addRepo);
 }

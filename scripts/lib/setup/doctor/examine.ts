@@ -1,6 +1,6 @@
 // Runs with cron's environment, and prints each finding as a line of JSON. Arguments: `gate` or `no-gate`, and a repo or none.
 import { openEngine, repoNamed } from "../../engine/engine.ts";
-import { messageOf } from "../../rules/errors.ts";
+import { Failure, messageOf } from "../../rules/errors.ts";
 import { examineHost } from "./host.ts";
 import { examineRepo } from "./repo.ts";
 
@@ -18,5 +18,5 @@ try {
   }
 } catch (error) {
   console.error(messageOf(error));
-  process.exitCode = (error as { exitCode?: number }).exitCode ?? 1;
+  process.exitCode = error instanceof Failure ? error.exitCode : 1;
 }

@@ -100,9 +100,9 @@ export async function* examineRepo(engine: Engine, repo: RepoSettings, withGate:
   }
   let ground!: Ground;
   yield* await check("agent", "run the agent in a terminal to see why", () => agent(engine, repo));
-  yield* await check("settings", "correct that", async () => standing(engine, repo));
+  yield* await check("settings", "see to the logs first", async () => standing(engine, repo));
   const isSound = !failed;
-  yield* await check("token", "correct that", () => token(engine, repo));
+  yield* await check("token", "run afk init again", () => token(engine, repo));
   if (failed) return;
   yield* await check("remote", REMOTE_FIX, async () => {
     ground = await readGround(engine, repo);
@@ -111,5 +111,6 @@ export async function* examineRepo(engine: Engine, repo: RepoSettings, withGate:
   });
   if (failed) return;
   yield* await check("push", REMOTE_FIX, () => push(engine, repo, ground));
-  if (withGate && isSound) yield* await check("gate", "correct that", () => gate(engine, repo, ground));
+  if (withGate && isSound)
+    yield* await check("gate", "see to that, then run afk doctor again", () => gate(engine, repo, ground));
 }

@@ -54,6 +54,11 @@ export function openDraft({ home, config }: Engine, target: Target, wantedName?:
     name,
     isNew,
     put,
+    /** Whether `defaults` gives a gate, so that an entry with none of its own is whole. */
+    inheritsGate(): boolean {
+      const bare = editConfig(readText(home.configFile) ?? "", [{ path: ["repos", name, "git"], value: "/" }]);
+      return checkConfig(bare, home.root).problems.length === 0;
+    },
     set(values: Values, weak = false): void {
       for (const [key, value] of Object.entries(values)) put({ path: ["repos", name, ...key.split(".")], value, weak });
     },

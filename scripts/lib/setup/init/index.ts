@@ -55,7 +55,7 @@ async function adopt(job: Job, ground: Ground): Promise<string[]> {
   const { gates, setup } = proposeGates(project);
   if (setup && draft.settings().setup_cmd === null) draft.set({ setup_cmd: setup });
   draft.set({ ...values, ...given });
-  if ("verify_cmd" in { ...values, ...given }) return [];
+  if ("verify_cmd" in { ...values, ...given } || draft.inheritsGate()) return [];
   if (gates.length > 0) return gates;
   throw new UsageError(
     `found no test command on ${ground.base} that ends by itself. Next: afk init again with --verify '<command>', or --verify none for unverified pull requests`,
@@ -122,7 +122,8 @@ export async function init(request: Request): Promise<{ repo: RepoSettings; hasL
   const path = pathForCron(engine);
   process.env.PATH = engine.vars.PATH = path.whole;
 
-  if (draft.isNew) draft.set({ ...target.values, verify_cmd: "none" });
+  // An entry is only valid with a gate, and the repo must be read before one can be proposed.
+  if (draft.isNew) draft.set({ ...target.values, ...(!draft.inheritsGate() && { verify_cmd: "none" }) });
   else if (target.values.seed_from) draft.set({ seed_from: target.values.seed_from }, true);
   draft.set(given);
   await addToken(job);

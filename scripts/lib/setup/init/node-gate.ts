@@ -67,11 +67,9 @@ export function nodeGate({ has, read }: Project): Proposal | null {
   const call = (name: string): string =>
     `${manager.name} ${name === "test" && manager.name !== "bun" ? "" : "run "}${name}`;
 
-  function asItIs(name: string): string[] {
+  function ends(name: string): boolean {
     const commands = commandsOf(scripts, name);
-    const isUnfit = (command: string): boolean =>
-      watches(command) || REWRITES.test(command) || /no test specified/.test(command);
-    return commands.some(Boolean) && !commands.some(isUnfit) ? [call(name)] : [];
+    return commands.some(Boolean) && !commands.some((command) => watches(command) || /no test specified/.test(command));
   }
 
   /** A test script that is one watching command, made to run once. */
@@ -87,14 +85,20 @@ export function nodeGate({ has, read }: Project): Proposal | null {
   }
 
   const hasBunTests = manager.name === "bun" && !scripts.test && has(/[._](test|spec)\.[cm]?[jt]sx?$/);
-  const test = hasBunTests ? "bun test" : (TESTS.flatMap(asItIs)[0] ?? once());
+  const script = TESTS.find(ends);
+  const test = hasBunTests ? "bun test" : script ? call(script) : once();
   if (!test) return null;
+  const covered = new Set(script && !hasBunTests ? commandsOf(scripts, script) : []);
+  const adds = (name: string): boolean => {
+    const commands = commandsOf(scripts, name);
+    return ends(name) && !commands.some((each) => REWRITES.test(each)) && !commands.every((each) => covered.has(each));
+  };
   const needsInstall = ["dependencies", "devDependencies", "workspaces"].some(
     (key) => Object.keys(Object(manifest[key])).length > 0,
   );
   const install = manager.name === "npm" ? "npm install --no-package-lock" : `${manager.name} install`;
   return {
-    checks: CHECKS.flatMap((names) => names.flatMap(asItIs).slice(0, 1)),
+    checks: CHECKS.flatMap((names) => names.find(adds) ?? []).map(call),
     test,
     setup: !locked && needsInstall ? install : undefined,
   };

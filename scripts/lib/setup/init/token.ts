@@ -4,6 +4,7 @@ import { Failure } from "../../rules/errors.ts";
 import type { Source } from "../../rules/settings.ts";
 import { checkAccess } from "../../tracker/github/access.ts";
 import { connect } from "../../tracker/github/client.ts";
+import type { Token } from "../../tracker/github/token.ts";
 
 /** `from` is null for one that `config/env` already holds under this name. */
 export type ChosenToken = { variable: string; value: string; from: string | null };
@@ -12,19 +13,16 @@ const USUAL = ["GITHUB_TOKEN", "GH_TOKEN"];
 const ENTERPRISE = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 const ON_TRIAL = "the shell";
 
-/** What the shell or `gh` has. `config/env` outranks both, so its tokens are kept from this look. */
-async function offeredToken(
-  { home, startEnv }: Engine,
-  source: Source,
-): Promise<{ value: string; from: string } | null> {
-  const names = [source.token_env ?? [], source.api_url ? ENTERPRISE : [], USUAL].flat();
-  const from = names.find((name) => startEnv[name]?.trim());
-  if (from) return { value: (startEnv[from] as string).trim(), from };
-  const stored = USUAL.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
-  for (const name of USUAL) delete process.env[name];
+/** What the shell has, and then `gh`, which is asked only when no variable is in its way. */
+async function* offeredTokens({ home, startEnv }: Engine, source: Source): AsyncGenerator<Token> {
+  for (const from of new Set([source.token_env ?? [], source.api_url ? ENTERPRISE : [], USUAL].flat())) {
+    yield { value: startEnv[from]?.trim() ?? "", from };
+  }
+  const hidden = Object.entries(process.env).filter(([name]) => [...USUAL, ...ENTERPRISE].includes(name));
+  for (const [name] of hidden) delete process.env[name];
   const client = await connect(home, { ...source, token_env: null }).catch(() => null);
-  Object.assign(process.env, Object.fromEntries(stored));
-  return client?.token ?? null;
+  Object.assign(process.env, Object.fromEntries(hidden));
+  if (client) yield client.token;
 }
 
 export async function chooseToken(engine: Engine, source: Source): Promise<ChosenToken> {
@@ -46,7 +44,9 @@ export async function chooseToken(engine: Engine, source: Source): Promise<Chose
     process.env[token_env] = value;
     const findings = await checkAccess(home, { ...source, token_env });
     delete process.env[ON_TRIAL];
-    faults = findings.filter(({ ok }) => !ok).map(({ what, fix }) => `${what.replace(/\.$/, "")}. Next: ${fix}`);
+    faults = findings
+      .filter(({ ok }) => !ok)
+      .map(({ what, fix }) => `${what.replace(/\.$/, "")}. Next: ${fix.replace(" in config/repos.yaml", "")}`);
     return faults.length === 0;
   }
 
@@ -54,9 +54,10 @@ export async function chooseToken(engine: Engine, source: Source): Promise<Chose
     const stored = { variable, value: vars[variable] ?? "", from: null };
     if (await works(stored)) return stored;
   }
-  const offered = await offeredToken(engine, source);
-  const fresh = offered && { ...offered, variable: vars[own] || far.length > 0 ? free : own };
-  if (fresh && (await works(fresh))) return fresh;
+  for await (const offered of offeredTokens(engine, source)) {
+    const fresh = { ...offered, variable: vars[own] || far.length > 0 ? free : own };
+    if (await works(fresh)) return fresh;
+  }
   const name = source.api_url && far.length > 0 ? ENTERPRISE[0] : USUAL[0];
   throw new Failure(
     faults.join("\n") ||
