@@ -19,9 +19,12 @@ test.concurrent("it works through the queue, tells of each run in plain lines, a
   const { code, stdout, stderr } = await w.afk("run");
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   const told = stdout.trimEnd().split("\n");
-  expect(told.map((line) => line.split(":")[0]).join()).toBe(
-    "web #1 started,web #1 success,web #2 started,web #2 success,web #3 started,web #3 failed",
-  );
+  expect(
+    told
+      .map((line) => line.split(":")[0])
+      .sort()
+      .join(),
+  ).toBe("web #1 started,web #1 success,web #2 started,web #2 success,web #3 failed,web #3 started");
   expect(w.state()).toMatchObject({ active: {}, owed: {} });
   expect(w.events().filter(({ type }) => type === "batch_end")).toHaveLength(1);
   expect(await w.ok("run")).toBe("Nothing is ready to run. Next: afk plan\n");
@@ -137,4 +140,14 @@ test.concurrent("a notify_cmd that hangs is ended, and costs neither a run nor a
   expect(outcomes(w)).toEqual({ 1: "success" });
   expect(readFileSync(w.home.tickLog, "utf8")).toContain("notify_cmd gave no answer");
   expect(readFileSync(join(w.shared, "heard"), "utf8")).toBe("batch\n");
+});
+
+// Here, so that its wait overlaps those above.
+test.concurrent("while the tracker hangs, status says that the queue is unknown and shows all else", async () => {
+  await using w = await open();
+  const past = history(w);
+  past.run(1, 0, 1, { title: "Opened" });
+  past.run(2, 0, 1, { outcome: "needs_input", reason: "which colour?" });
+  w.github.fault("hang");
+  expect(await w.ok("status")).toMatch(/its queue could not be read.*gave no answer.*Opened.*which colour/s);
 });

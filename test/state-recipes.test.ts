@@ -16,7 +16,7 @@ test("every recipe in the manual gives its answer, and all that a night writes i
   past.seen(past.run(8, 0, 1, { kind: "fix", peak_context: 9000 }), 2, { failing: ["lint"] });
   past.run(9, 0, 1, { kind: "fix", peak_context: 70_000 });
   past.event("hold", 1, { repo: null, cause: "usage", reason: "used up", until: past.at(2) });
-  await w.addIssue({ title: "Slow", agent: "await never" });
+  const slow = await w.addIssue({ title: "Slow", agent: "await never" });
   await w.tick("launch");
 
   const answers = [...PAGE.matchAll(/```sh\n(.*?)```/gs)].map(([, recipe]) => {
@@ -25,7 +25,7 @@ test("every recipe in the manual gives its answer, and all that a night writes i
   });
   expect(answers).toEqual([
     "web\t1\tissue\tsuccess\nweb\t2\tissue\tfailed\nweb\t8\tfix\tsuccess\nweb\t9\tfix\tsuccess",
-    "web #3 Slow",
+    `web #${slow} Slow`,
     '{"web":2.5}',
     '{"runs":2,"first_attempt":1}',
     "#9 70000\n#8 9000",

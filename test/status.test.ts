@@ -1,8 +1,10 @@
 import { expect, test } from "bun:test";
 import { appendFileSync } from "node:fs";
 import { scriptArgv } from "../scripts/lib/host/home.ts";
+import { self } from "../scripts/lib/host/identity.ts";
 import { section } from "../scripts/lib/report/terminal.ts";
 import { history } from "./rig/history.ts";
+import { writeFiles } from "./rig/scratch.ts";
 import { until, world } from "./rig/world.ts";
 
 const MINUTE = 60_000;
@@ -74,10 +76,6 @@ test.concurrent("it shows what runs, what waits and why, what is open and what i
     parked: [{ issue: 2, reason: "which colour?", next: ["afk open web 2", "afk requeue web 2"] }],
   });
   expect(await w.ok("status")).toMatch(/Running.*Slow.*agent, \S+ of 3h.*Waiting.*Open pull.*CI pending.*Parked/s);
-
-  w.github.fault("hang");
-  const blind = await w.ok("status");
-  expect(blind).toMatch(/Slow.*its queue could not be read.*gave no answer.*Opened.*which colour/s);
 });
 
 test.concurrent("with the tracker down, a green run that waits, an owed update and the tick's fault show", async () => {
@@ -95,6 +93,17 @@ test.concurrent("with the tracker down, a green run that waits, an owed update a
   const status = await w.json("status");
   expect(kinds(status)).toEqual(expect.arrayContaining(["tick", "unpublished", "owed"]));
   expect(status).toMatchObject({ active: [{ issue: 1, phase: "publishing" }], unread: [{ repo: "web" }] });
+});
+
+test.concurrent("a run whose session has died, with no tick to reap it, does not pass for working", async () => {
+  await using w = await world();
+  const row = { ...history(w).run(1, 0, 5), id: "web-2", issue: 2, outcome: "active", ended_at: null };
+  appendFileSync(w.home.runsLog, `${JSON.stringify(row)}\n`);
+  writeFiles(w.home.sessions, { "web-2": self().replace(/_\d+_/, "_0_") });
+  expect(await w.json("status")).toMatchObject({
+    alerts: [{ kind: "cron" }, { kind: "unreaped", message: expect.stringContaining("web #2 died 10h") }],
+    active: [{ issue: 2, phase: "dead" }],
+  });
 });
 
 test.concurrent("a narrow terminal is never overrun, a title drives nothing, and NO_COLOR is honoured", async () => {

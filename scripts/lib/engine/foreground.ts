@@ -145,7 +145,8 @@ class Loop {
       const runs = this.awaited();
       if (launched) this.vainReaps = 0;
       if (launched || runs.length > 0) caughtUp = false;
-      else if (caughtUp) return;
+      // A run that ended during the launch has left a slot that the launch did not see.
+      else if (caughtUp && this.engine.ledger.read().seq === seq) return;
       else {
         await this.catchUp();
         caughtUp = true;

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type Engine, openEngine, repoNamed } from "../../engine/engine.ts";
+import type { Engine } from "../../engine/engine.ts";
 import { standingOf } from "../../engine/standing.ts";
 import { findRuns, followLogs, type LogLine, logsOf } from "../../report/logs.ts";
 import { paint, screenNow } from "../../report/terminal.ts";
@@ -9,6 +9,7 @@ import { SECOND } from "../../rules/time.ts";
 import { oneLine, plain } from "../../text/safe.ts";
 import { parseNumber } from "../context.ts";
 import { describeRow } from "../follow.ts";
+import { openKnown } from "./stop.ts";
 
 const POLL = 100;
 /** How long a session that is over is given to get its outcome. Under a dead cron it may never. */
@@ -68,9 +69,7 @@ async function show({ home, ledger }: Engine, row: Row, format: Format, follow: 
 }
 
 async function logs(name: string, which: string | undefined, { follow = false, json = false }): Promise<void> {
-  const engine = await openEngine();
-  // Logs are most wanted when something is broken, so a repo that has run needs no usable settings.
-  const repo = Object.hasOwn(engine.ledger.read().repos, name) ? name : repoNamed(engine, name).name;
+  const { engine, repo } = await openKnown(name);
   const runs = findRuns(engine.home, repo, which && /^#?\d+$/.test(which) ? parseNumber(which) : which);
   if (runs.length === 0) throw new Failure(`${repo} has had no run${which ? ` for ${which}` : ""}. Next: afk status`);
   const format = json ? jsonFormat() : textFormat(engine);
