@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import { openLedger } from "../scripts/lib/ledger/ledger.ts";
-import { isUnproven } from "../scripts/lib/rules/followup.ts";
 import { MINUTE } from "../scripts/lib/rules/time.ts";
 import { git } from "./rig/scratch.ts";
 import { stackWorld } from "./rig/stacks.ts";
@@ -30,8 +29,7 @@ test("each CI state is told apart, red goes to a person and carries no stack, an
   expect(await w.ci()).toEqual(["green", "red", "pending", "none"]);
   w.advance(15 * MINUTE);
   expect(await w.ci()).toEqual(["green", "red", "no_verdict", "none"]);
-  const claims = Object.values(w.state().repos.web.claims);
-  expect(claims.map(({ row, pr }) => isUnproven(row.gate, pr.ci))).toEqual([false, false, true, false]);
+  expect((await w.ok("status")).match(/^.*unproven.*$/gm)).toEqual([expect.stringContaining(w.pull(3).url)]);
   expect(w.issue(2)).toMatchObject({
     labels: ["ready-for-human"],
     comments: [expect.stringMatching(/CI is red.*`unit`\./)],

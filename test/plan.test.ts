@@ -148,6 +148,7 @@ test.each(TRACKERS)("a red blocker's dependants wait, say why, and go on after a
     { issue: 2, state: "waiting", wave: null, reason: "it is blocked: #1 is parked (failed)" },
     { issue: 3, state: "waiting", wave: null, reason: "it waits for #2, which cannot run yet" },
   ]);
+  expect(await w.ok("status")).toContain("#1 is parked (failed)");
   w.signal("mended");
   await w.ok("requeue", "web", 1);
   await w.night();

@@ -113,5 +113,6 @@ test("a parent that merges while its child runs is neither deleted under it nor 
   expect(w.tip("afk/1")).not.toBe("");
   w.signal("go");
   await w.quiet();
+  await w.ticks("janitor");
   expect([w.bases(), w.diffOf(2), w.tip("afk/1")]).toEqual([{ "afk/2": "main" }, ["issue-2.txt"], ""]);
 });

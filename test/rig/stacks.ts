@@ -1,12 +1,11 @@
 /** A world in which pull requests are reviewed and merged in the same words on both trackers. They go by issue number. */
 import { changesOf } from "../../scripts/lib/tracker/builtin/changes.ts";
 import { issuesOf } from "../../scripts/lib/tracker/builtin/issues.ts";
-import { git, pushFiles, scratch } from "./scratch.ts";
+import { git, pushFiles } from "./scratch.ts";
 import { agentBlock, world } from "./world.ts";
 
 export const TRACKERS = ["builtin", "github"];
 
-const TRANSPILED = scratch();
 const LABELS = { ready: "ready-for-agent", review: "in-review", human: "ready-for-human" };
 
 export function blockedBy(...numbers) {
@@ -15,7 +14,6 @@ export function blockedBy(...numbers) {
 
 export async function stackWorld({ settings, ...options } = {}) {
   const w = await world({ ...options, settings: { jobs: 4, sandbox: "none", verify_base: false, ...settings } });
-  w.env.BUN_RUNTIME_TRANSPILER_CACHE_PATH = TRANSPILED;
   const source = { name: "web", git: w.remote, labels: LABELS };
   const [issues, changes] = [issuesOf(w.home, source), changesOf(w.home, source)];
   const allPulls = () =>

@@ -20,7 +20,7 @@ import {
 } from "../rules/state.ts";
 import type { Freshness } from "../tracker/tracker.ts";
 import { attempt, type Engine, forEach } from "./engine.ts";
-import { fateOf, replacePull, whyLost } from "./landing.ts";
+import { fateOf, replacePull, whyLost } from "./fate.ts";
 
 /** Owes the issue an update, unless `told` is what it was told last. */
 export function owe(engine: Engine, repo: RepoSettings, update: Update, told: string | null): Promise<void> {
