@@ -53,9 +53,11 @@ test("Codex reports no cost, yet its work before a usage limit is continued too"
   await using w = await withModel([commitOf("first"), { limit: Date.now() + HOUR }], { agent: "codex" });
   await w.night();
   expect(aftermath(w)).toMatchObject(BLAMELESS);
-  w.model.script = [commitOf("second")];
+  w.model.script = [{ run: "labctl note 'Chose brass.'" }, commitOf("second")];
   w.advance(2 * HOUR);
   await w.night();
+  expect(w.finals()[1]).toMatchObject({ outcome: "success", draft_why: null, cost_usd: null });
+  expect(w.repo.pulls[0].body).toContain("Chose brass.");
   expect(filesAt(w.remote, "afk/1")).toEqual(["README.md", "first", "second"]);
 });
 

@@ -131,13 +131,18 @@ test("afk stop with no number stops every run and pauses, even with broken setti
   expect([outcomes(w), w.state().repos.web.strikes]).toEqual([["stopped", "stopped"], 0]);
 });
 
-test("afk stop parks a deferred issue, so that it does not continue", async () => {
+test("a deferred issue does not continue after afk stop, or without its ready label", async () => {
   await using w = await withIssue("", { files: { red: "" } });
   await w.night();
   await w.ok("stop", "web", 1);
+  await w.addIssue();
   w.advance(HOUR);
   await w.night();
-  expect(outcomes(w)).toEqual(["deferred", "stopped"]);
+  w.repo.unlabel(2, "ready-for-agent");
+  w.advance(HOUR);
+  await w.night();
+  expect(outcomes(w)).toEqual(["deferred", "stopped", "deferred"]);
+  expect([1, 2].map((issue) => aftermath(w, issue).claimed)).toEqual([true, false]);
 });
 
 test("Ctrl-C stops the runs of afk run, and starts no more", async () => {

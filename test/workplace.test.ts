@@ -4,17 +4,8 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { readProgress } from "../scripts/lib/session/contract.ts";
-import {
-  aftermath,
-  filesAt,
-  outcomes,
-  savedFiles,
-  sessionPid,
-  sharedLines,
-  withIssue,
-  withModel,
-} from "./rig/endings.ts";
-import { bareRepo, git, scratch, writeFiles } from "./rig/scratch.ts";
+import { aftermath, filesAt, outcomes, savedFiles, sessionPid, sharedLines, withIssue } from "./rig/endings.ts";
+import { bareRepo, git, pushFiles, scratch, writeFiles } from "./rig/scratch.ts";
 import { until, world } from "./rig/world.ts";
 
 const NODE = {
@@ -137,16 +128,18 @@ function addSubmodules(web, lib, core) {
   }
 }
 
-test("nested private submodules are there for the agent and the gate, with no token", async () => {
+test("nested private submodules are there with no token, and the agent may move one to a newer commit", async () => {
   const verify_cmd = "git submodule update --init --recursive && grep -q deep 'vendor/my lib/core/core.txt'";
-  await using w = await withIssue("", { settings: { verify_cmd } });
+  const agent = "git -C 'vendor/my lib' checkout -q $(cat $SHARED/newer); commit";
+  await using w = await withIssue(agent, { settings: { verify_cmd } });
   const [lib, core] = ["lib", "core"].map((name) =>
     w.github.addRepo(`acme/${name}`, { private: true, files: { [`${name}.txt`]: "deep\n" } }),
   );
   addSubmodules(w.remote, lib.bare, core.bare);
+  writeFiles(w.shared, { newer: pushFiles(lib.bare, "main", { newer: "" }) });
   await w.night();
   expect(w.finals()).toMatchObject([{ reason: null, outcome: "success" }]);
-  expect(git(w.remote, "diff", "--name-only", "main", "afk/1")).toBe("issue-1.txt");
+  expect(git(w.remote, "diff", "--name-only", "main", "afk/1")).toBe("vendor/my lib");
   expect(aftermath(w).worktree).toBe(false);
 });
 
@@ -165,19 +158,4 @@ test.each([
   expect(row).toMatchObject({ outcome: "failed", reason: expect.stringContaining("a repository inside this one") });
   expect((await w.afk("requeue", "web", 1)).stderr).toContain(`${row.worktree} is kept`);
   expect(existsSync(row.worktree)).toBe(true);
-});
-
-test("the real Codex mends a red gate in its second attempt, and its cost stays unknown", async () => {
-  const commit = "git add -A && git commit -qm Work";
-  const script = (prompt) => [
-    {
-      run: prompt.includes("What went wrong")
-        ? `rm red && ${commit}`
-        : `labctl issue view > work; touch red; ${commit}`,
-    },
-  ];
-  await using w = await withModel(script, { agent: "codex" });
-  await w.night();
-  expect(w.finals()).toMatchObject([{ outcome: "success", attempts: 2, draft_why: null, cost_usd: null }]);
-  expect(git(w.remote, "show", "afk/1:work")).toContain("#1 Add a widget");
 });

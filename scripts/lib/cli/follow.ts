@@ -1,6 +1,7 @@
 /** Runs that a person starts and waits for. */
 import type { Engine } from "../engine/engine.ts";
 import { launch, type Order } from "../engine/launch.ts";
+import { standingOf } from "../engine/standing.ts";
 import { stop } from "../engine/stop.ts";
 import { wake } from "../engine/tick.ts";
 import { withLock } from "../host/lock.ts";
@@ -8,7 +9,6 @@ import { followRows } from "../ledger/entries.ts";
 import { Failure } from "../rules/errors.ts";
 import { type EndedRow, hasEnded, KINDS, nameOf, OUTCOMES, type Row } from "../rules/run.ts";
 import { SECOND } from "../rules/time.ts";
-import { readVerdict } from "../session/contract.ts";
 import { describeEnding } from "../text/notices.ts";
 import { nextSteps } from "../text/posts.ts";
 import { oneLine } from "../text/safe.ts";
@@ -46,10 +46,10 @@ export async function follow(engine: Engine, find: () => Promise<Row>) {
         .find(({ id }) => id === row.id);
       if (last) return last;
       if (performance.now() - reaped < REAP_EVERY) continue;
-      const isDone = readVerdict(engine.home, row.id);
+      const isDone = standingOf(engine.home, row.id) !== "working";
       await wake(engine.home, "reap", engine.startEnv, true);
       if (isDone && engine.ledger.read().active[row.id])
-        throw new Failure(`${nameOf(row)} is done, but cannot be published yet. Next: afk status`);
+        throw new Failure(`${nameOf(row)} is over, but its outcome waits for the tracker. Next: afk status`);
       reaped = performance.now();
     }
     return null;

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { Failure } from "../rules/errors.ts";
+import type { Git } from "./git.ts";
 import type { Mirror, Remote } from "./mirror.ts";
 
 type Submodule = { path: string; url: string; sha: string };
@@ -22,8 +23,8 @@ export async function submodulesAt(mirror: Mirror, commit: string): Promise<Subm
 }
 
 /** The links to another repository's commit that `to` has and `from` has not. */
-export async function linksChanged(mirror: Mirror, from: string, to: string): Promise<Link[]> {
-  const changes = await mirror.git.run(["diff-tree", "-r", "-z", from, to]);
+export async function linksChanged(git: Git, from: string, to: string): Promise<Link[]> {
+  const changes = await git.run(["diff-tree", "-r", "-z", from, to]);
   const links = changes.matchAll(/(?:^|\0):(\d+) 160000 \w+ (\w+) \w\0([^\0]+)/g);
   return [...links].map(([, mode, sha = "", path = ""]) => ({ path, sha, isNew: mode !== "160000" }));
 }

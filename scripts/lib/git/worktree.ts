@@ -108,7 +108,7 @@ export function openWorktree(path: string, sandbox: Sandbox, mirror: Mirror) {
   /** A repository inside this one, of which a saved commit would hold only an id. */
   async function nestedIn(tips: string[], start: string): Promise<string | undefined> {
     for (const tip of tips) {
-      for (const { path: name, sha, isNew } of await linksChanged(mirror, start, tip)) {
+      for (const { path: name, sha, isNew } of await linksChanged(git, start, tip)) {
         if (existsSync(join(path, name, ".git")) && (isNew || !(await mirror.tip(sha)))) return name;
       }
     }
@@ -125,9 +125,9 @@ export function openWorktree(path: string, sandbox: Sandbox, mirror: Mirror) {
     const tips = [...new Set(commitIds([files, now.head, branches, stashes].join("\n")))];
     const fresh = tips.filter((tip) => !known.includes(tip));
     const start = known[0] as string;
-    if (fresh.length > 0) await exportCommits(fresh, start);
     const nested = now.modules[0] ?? (await nestedIn(fresh, start));
     if (nested) throw new Failure(`${join(path, nested)} is a repository of its own, so afk cannot save its files`);
+    if (fresh.length > 0) await exportCommits(fresh, start);
     return fresh;
   }
 

@@ -56,7 +56,7 @@ async function rescue({ tree, row }: Run): Promise<void> {
 
 /** Links that a clone could not follow: to a commit that only this worktree has, or to no submodule at all. */
 async function brokenLinks({ mirror }: Run, head: string, starts: string[]): Promise<string[]> {
-  const [links = [], ...others] = await Promise.all(starts.map((start) => linksChanged(mirror, start, head)));
+  const [links = [], ...others] = await Promise.all(starts.map((start) => linksChanged(mirror.git, start, head)));
   const broken: string[] = [];
   for (const { path, sha } of links) {
     if (!others.every((other) => other.some((link) => link.path === path))) continue;
