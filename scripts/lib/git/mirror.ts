@@ -24,11 +24,16 @@ const SETTINGS = ["gc.auto=0", "gc.pruneExpire=never", "maintenance.auto=false"]
 const PASSING =
   /internal server error|timed? ?out|temporar|try again|failed to (lock|update ref|write)|cannot lock|unpacker error|no space/i;
 
+/** Git's own limit on silence frees a tick sooner than ours, and still holds once that tick has been killed. */
+function envFor(remote: Remote): Remote["env"] {
+  return { GIT_HTTP_LOW_SPEED_LIMIT: "1", GIT_HTTP_LOW_SPEED_TIME: "120", ...remote.env };
+}
+
 export type Mirror = ReturnType<typeof openMirror>;
 
 export async function remoteHeads(remote: Remote): Promise<RemoteHeads> {
   const listing = await gitIn("/").run(["ls-remote", "--symref", "--", remote.url, "HEAD", "refs/heads/*"], {
-    env: remote.env,
+    env: envFor(remote),
   });
   const tips = [...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(
     ([, sha, name]) => [name, sha] as [string, string],
@@ -86,7 +91,7 @@ export function openMirror(home: Home, name: string, scratch?: string) {
   async function fetch(remote: Remote, as = "origin"): Promise<void> {
     const specs = [`+refs/heads/*:refs/remotes/${as}/*`, `+refs/tags/*:refs/remotes/${as}-tags/*`];
     const flags = ["--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-    await change(["fetch", ...flags, "--", remote.url, ...specs], { env: remote.env, timeout: TRANSFER_TIMEOUT });
+    await change(["fetch", ...flags, "--", remote.url, ...specs], { env: envFor(remote), timeout: TRANSFER_TIMEOUT });
   }
 
   async function contains(descendant: string, ancestor: string): Promise<boolean> {
@@ -162,7 +167,7 @@ export function openMirror(home: Home, name: string, scratch?: string) {
         `--force-with-lease=${ref}:${lease ?? ""}`,
       ];
       const { code, stdout, stderr } = await git.attempt(["push", ...flags, "--", remote.url, `${sha ?? ""}:${ref}`], {
-        env: remote.env,
+        env: envFor(remote),
         timeout: TRANSFER_TIMEOUT,
       });
       if (code === 0) return true;
