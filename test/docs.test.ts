@@ -50,7 +50,7 @@ test("every command and flag in the docs exists", () => {
 
 test("every next command that a message names exists", () => {
   const faults = glob("scripts/**/*.ts").flatMap((file) => {
-    const lines = [...read(file).matchAll(/Next: afk ([a-z][^`",.(\n]*)/g)].map(([, line]) => line);
+    const lines = [...read(file).matchAll(/Next: afk ([a-z][^`",.(\\]*)/g)].map(([, line]) => line);
     return faultsOfLines(file, lines);
   });
   expect(faults).toEqual([]);
