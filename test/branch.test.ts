@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { parseBranch, patternProblem, renderBranch } from "../scripts/lib/rules/branch.ts";
+import { patternProblem, renderBranch } from "../scripts/lib/rules/branch.ts";
 
 const ODD = [..."./-@{}~^:?*[\\ \t\x7f$&é😀10", ".lock", "..", "@{", "HEAD"];
 const piece = fc.oneof({ weight: 2, arbitrary: fc.constantFrom("a", "afk", "/b") }, fc.constantFrom(...ODD));
@@ -15,16 +15,6 @@ test("a pattern is usable exactly when git takes its branches", () => {
   });
   fc.assert(agrees, { seed: 1, examples: edges, numRuns: edges.length + 150 });
 });
-
-test("parsing undoes rendering", () => {
-  const check = (each, issue) => parseBranch(each, renderBranch(each, issue)) === issue;
-  fc.assert(fc.property(pattern, fc.integer({ min: 1 }), check), { seed: 1, numRuns: 1000 });
-});
-
-test.each(["afk/007", "afk/0", "afk/", "afk/1x", "afk/-1", "afk/1e3", "afk/1.5", "afk/ 1", "x/afk/1", "AFK/1"])(
-  "%s is no issue's branch",
-  (branch) => expect(parseBranch("afk/<N>", branch)).toBeNull(),
-);
 
 test("a pattern needs its number exactly once", () => {
   for (const each of ["afk/{n}", "<N>-<N>"]) expect(patternProblem(each)).toContain("exactly once");

@@ -18,6 +18,7 @@ const MAY_IMPORT = {
   ledger: ["rules", "host"],
   session: BELOW_SESSION.filter((folder) => folder !== "tracker"),
   engine: [...BELOW_SESSION, "session/contract.ts"],
+  app: [...BELOW_SESSION, "engine"],
 };
 
 const sources = [...new Bun.Glob("**/*.ts").scanSync(SCRIPTS)].map((path) => ({

@@ -5,8 +5,9 @@ import { followRows } from "../ledger/entries.ts";
 import { type EndedRow, hasEnded, KINDS, OUTCOMES, type Row } from "../rules/run.ts";
 import type { RepoSettings } from "../rules/settings.ts";
 import { claimOn, claimsOf, isDeferred } from "../rules/state.ts";
-import { iso, MINUTE, SECOND } from "../rules/time.ts";
+import { iso, MINUTE } from "../rules/time.ts";
 import { attempt, type Engine, type Fault, openEngine } from "./engine.ts";
+import { holdsBeforeNextReap, POLL } from "./follow.ts";
 import { endBatch, launchRuns, type Wish } from "./schedule.ts";
 import { standingOf } from "./standing.ts";
 import { stop } from "./stop.ts";
@@ -25,9 +26,6 @@ export type Foreground = {
 /** `refusals` say why nothing more could start, and `faults` are those that still stand. */
 export type Worked = { started: Row[]; ended: EndedRow[]; refusals: string[]; faults: Fault[] };
 
-const POLL = 25;
-/** A session's parent reaps it at once. This is for a parent that was killed, and for a tracker that was down. */
-const REAP_EVERY = 5 * SECOND;
 /** After this many reaps that end no finished run, the tracker is down, and the rest is left to a later command. */
 const REAP_TRIES = 2;
 
@@ -120,10 +118,9 @@ class Loop {
   private async waitFor(runs: Row[], seq: number): Promise<void> {
     const { home, startEnv, ledger } = this.engine;
     const isUnreaped = ({ id }: Row): boolean => id in ledger.read().active && standingOf(home, id) !== "working";
-    for (const until = performance.now() + REAP_EVERY; performance.now() < until; await Bun.sleep(POLL)) {
-      // A run that is being published is worth waiting for: the next issue in line may be blocked by it.
-      if (this.given.signal.aborted || (ledger.read().seq !== seq && !runs.some(isUnreaped))) return;
-    }
+    // A run that is being published is worth waiting for: the next issue in line may be blocked by it.
+    const hasMoved = (): boolean => ledger.read().seq !== seq && !runs.some(isUnreaped);
+    if (await holdsBeforeNextReap(() => this.given.signal.aborted || hasMoved())) return;
     const wereOver = runs.every(isUnreaped);
     await wake(home, "reap", startEnv, true);
     this.vainReaps = wereOver && runs.every(isUnreaped) ? this.vainReaps + 1 : 0;

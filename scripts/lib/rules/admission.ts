@@ -2,7 +2,7 @@ import type { HoldCause } from "./attempt.ts";
 import { describeHold, holdsOn } from "./holds.ts";
 import { KINDS, type Kind, nameOf, type Row } from "./run.ts";
 import type { HostSettings, RepoSettings } from "./settings.ts";
-import { repoState, type State } from "./state.ts";
+import { type Hold, repoState, type State } from "./state.ts";
 import { DAY, MINUTE } from "./time.ts";
 
 export type Request = {
@@ -24,8 +24,9 @@ export type Scene = {
   now: number;
 };
 
-/** `spentUntil`: only time can make room under the daily cap, and this is when it will. */
-export type Admission = { refusal: string; spentUntil?: number } | { refusal: null; maxUsd: number | null };
+/** `hold` is the one that refused. `spentUntil`: only time can make room under the daily cap, and this is when it will. */
+export type Admission =
+  { refusal: string; hold?: Hold; spentUntil?: number } | { refusal: null; maxUsd: number | null };
 
 /** What is left of the day when less than this remains is not worth starting an agent for. */
 const SMALLEST_CAP = 0.01;
@@ -67,7 +68,7 @@ function underDailyCap({ state, host, now }: Scene, wanted: number | null): Admi
 }
 
 /** Why no run at all can start in this repo now, or null. */
-export function whyFull({ host, repo, running }: Scene): string | null {
+function whyFull({ host, repo, running }: Scene): string | null {
   if (running.length >= host.max_runs) return `the host is at its cap (max_runs: ${host.max_runs}). Next: afk status`;
   if (running.filter((row) => row.repo === repo.name).length < repo.jobs) return null;
   return `${repo.name} is at its cap (jobs: ${repo.jobs}). Next: afk status`;
@@ -87,7 +88,7 @@ export function admit(scene: Scene, request: Request): Admission {
   if (request.maxUsd === 0) passed.push(...AGENT_HOLDS);
   if (request.by === "person") passed.push(...CHECKED_AT_LAUNCH);
   const hold = holdsOn(state, now, repo.name).find(({ cause }) => !passed.includes(cause));
-  if (hold && !attended) return { refusal: `${describeHold(hold)}. Next: wait, or afk reset ${repo.name}` };
+  if (hold && !attended) return { refusal: `${describeHold(hold)}. Next: wait, or afk reset ${repo.name}`, hold };
 
   const twin = Object.values(state.active).find((row) => row.repo === repo.name && row.branch === request.branch);
   if (twin) return { refusal: `${nameOf(twin)} is already running. Next: afk status` };

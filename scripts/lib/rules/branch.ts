@@ -17,15 +17,6 @@ export function renderBranch(pattern: string, issue: number): string {
   return pattern.replace(NUMBER, String(issue));
 }
 
-/** The issue whose branch this is. `afk/007` is nobody's, since no number renders to it. */
-export function parseBranch(pattern: string, branch: string): number | null {
-  const start = pattern.indexOf(NUMBER);
-  const issue = Number(branch.slice(start, start + branch.length - pattern.length + NUMBER.length));
-  return start >= 0 && Number.isSafeInteger(issue) && issue > 0 && renderBranch(pattern, issue) === branch
-    ? issue
-    : null;
-}
-
 /** Why git would refuse this name, as a clause that follows it; null when it would not. */
 export function branchProblem(branch: string): string | null {
   const broken = BROKEN_RULES.find(([rule]) => rule.test(branch));

@@ -42,7 +42,7 @@ export const UNDECIDED: Omit<Choice, "ticket"> = {
   relabelled: false,
 };
 
-export function isRelabelled(claim: Claim, { issue, untrusted }: Ticket): boolean {
+function isRelabelled(claim: Claim, { issue, untrusted }: Ticket): boolean {
   if (!isParked(claim) || untrusted || !issue.labelled || issue.labelled.id === claim.row.label_id) return false;
   // Trackers round their times down to the second.
   return Date.parse(issue.labelled.at) + SECOND > Date.parse(claim.row.ended_at);

@@ -1,7 +1,8 @@
 import { describeHold } from "../rules/holds.ts";
-import { type EndedRow, type Integration, nameOf } from "../rules/run.ts";
+import { type EndedRow, hasEnded, type Integration, KINDS, nameOf, OUTCOMES, type Row } from "../rules/run.ts";
 import { numbers } from "../rules/select.ts";
 import type { Notice } from "../rules/state.ts";
+import { nextSteps } from "./posts.ts";
 import { oneLine } from "./safe.ts";
 
 type Unnumbered<T> = T extends unknown ? Omit<T, "seq"> : never;
@@ -12,6 +13,15 @@ export function describeEnding(
 ): string {
   const details = [run.pr_url, run.reason && oneLine(run.reason, 500)].filter(Boolean).join(", ");
   return `${nameOf(run)} ${run.outcome}${details ? `: ${details}` : ""}`;
+}
+
+/** One line for a terminal, as a run starts or ends. */
+export function describeRow(row: Row): string {
+  if (!hasEnded(row)) return `${nameOf(row)} started: ${oneLine(row.title)}`;
+  const { claim, label } = OUTCOMES[row.outcome];
+  const log = row.log && label === "human" ? ` (log: ${row.log})` : "";
+  const next = KINDS[row.kind].claims && claim === "parked" ? `. Next: ${nextSteps(row).join(", or ")}` : "";
+  return describeEnding(row) + log + next;
 }
 
 /** One line for a phone. */

@@ -9,7 +9,7 @@ import { parseBlocks } from "./ticket/parser.ts";
 /** `wording` changes with the words and the commands, and not with ticked boxes, emphasis, wrapping or line ends. */
 export type Spec = { criteria: Criterion[]; wording: string };
 
-export const SPEC_BYTES = 256 * 1024;
+const SPEC_BYTES = 256 * 1024;
 const LINE_CHARACTERS = 4000;
 const MAX_CRITERIA = 200;
 const PROBLEMS_SHOWN = 20;

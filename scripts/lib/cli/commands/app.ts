@@ -1,19 +1,21 @@
 import { type Command, Option } from "commander";
+import { buildApp } from "../../app/loop.ts";
+import { alone } from "../../app/waiting.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { runToEnd } from "../../engine/follow.ts";
 import { readGround } from "../../engine/footing.ts";
 import { refuseUnlessLanding } from "../../engine/land.ts";
 import { checkOrder, openIn } from "../../engine/orders/app.ts";
 import { specOn } from "../../engine/wave.ts";
+import { interruption } from "../../host/interruption.ts";
 import { followBuild } from "../../ledger/build.ts";
 import { type AppEvent, DEFAULT_WAVES, SPEC_PATH, STOPS, Stopped, stopForSpec } from "../../rules/app.ts";
 import { Failure, messageOf, UsageError } from "../../rules/errors.ts";
 import type { Row } from "../../rules/run.ts";
 import type { RepoSettings } from "../../rules/settings.ts";
+import { describeRow } from "../../text/notices.ts";
 import { readSpec, refuseLargeSpec } from "../../text/spec.ts";
-import { buildApp } from "../app/loop.ts";
-import { alone } from "../app/waiting.ts";
 import { openRepo, parseNumber, print, printJson } from "../context.ts";
-import { describeRow, interruption, runToEnd } from "../follow.ts";
 
 type Options = { maxWaves?: number; maxUsd?: number; acceptSpec?: true; check?: true; lint?: string; json?: true };
 

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
+import { runToEnd } from "../../engine/follow.ts";
 import { readGround } from "../../engine/footing.ts";
 import { integrationOrder } from "../../engine/orders/integration.ts";
 import { refreshPulls } from "../../engine/watch.ts";
 import { Refusal } from "../../rules/errors.ts";
 import { claimsOf, hasOpenPull } from "../../rules/state.ts";
-import { describeIntegration } from "../../text/notices.ts";
+import { describeIntegration, describeRow } from "../../text/notices.ts";
 import { openRepo, print, printJson } from "../context.ts";
-import { describeRow, runToEnd } from "../follow.ts";
 
 async function integrate(name: string, { json = false }): Promise<void> {
   const { engine, repo } = await openRepo(name);

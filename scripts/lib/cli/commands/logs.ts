@@ -6,9 +6,9 @@ import { paint, screenNow } from "../../report/terminal.ts";
 import { Failure } from "../../rules/errors.ts";
 import { hasEnded, nameOf, type Row } from "../../rules/run.ts";
 import { SECOND } from "../../rules/time.ts";
+import { describeRow } from "../../text/notices.ts";
 import { oneLine, plain } from "../../text/safe.ts";
 import { parseNumber } from "../context.ts";
-import { describeRow } from "../follow.ts";
 import { openKnown } from "./stop.ts";
 
 const POLL = 100;

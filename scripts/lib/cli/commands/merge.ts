@@ -1,12 +1,12 @@
 import type { Command } from "commander";
+import { describeLeft, landAll } from "../../app/landing.ts";
+import { alone } from "../../app/waiting.ts";
 import { refuseUnlessLanding } from "../../engine/land.ts";
+import { interruption } from "../../host/interruption.ts";
 import { Failure } from "../../rules/errors.ts";
 import type { Row } from "../../rules/run.ts";
 import { describeEnding } from "../../text/notices.ts";
-import { describeLeft, landAll } from "../app/landing.ts";
-import { alone } from "../app/waiting.ts";
 import { openRepo, print, printJson, warnOf } from "../context.ts";
-import { interruption } from "../follow.ts";
 
 async function merge(name: string, { json = false }): Promise<void> {
   const { engine, repo } = await openRepo(name);

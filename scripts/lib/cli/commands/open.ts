@@ -1,14 +1,16 @@
 import type { Command } from "commander";
 import { agentProblem } from "../../agent/problem.ts";
+import { follow, launchByHand } from "../../engine/follow.ts";
 import { manualOrder } from "../../engine/orders/by-hand.ts";
 import { stop } from "../../engine/stop.ts";
+import { interruption } from "../../host/interruption.ts";
 import { quoted } from "../../host/shell.ts";
 import { Failure } from "../../rules/errors.ts";
 import { type Flags, KINDS, nameOf } from "../../rules/run.ts";
 import { activeOn } from "../../rules/state.ts";
 import { readProgress } from "../../session/contract.ts";
+import { describeRow } from "../../text/notices.ts";
 import { openRepo, parseNumber, print, withAgentFlags } from "../context.ts";
-import { describeRow, follow, interruption, launchByHand } from "../follow.ts";
 
 async function open(name: string, issue: number | undefined, flags: Flags): Promise<void> {
   const { engine, repo } = await openRepo(name);

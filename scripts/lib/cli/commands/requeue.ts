@@ -1,10 +1,11 @@
 import type { Command } from "commander";
+import { runToEnd } from "../../engine/follow.ts";
 import { publishOrder } from "../../engine/orders/by-hand.ts";
 import { requeue } from "../../engine/requeue.ts";
 import { idPrefix } from "../../rules/run.ts";
 import { repoState } from "../../rules/state.ts";
+import { describeRow } from "../../text/notices.ts";
 import { openRepo, parseNumber, print, warn } from "../context.ts";
-import { describeRow, runToEnd } from "../follow.ts";
 
 async function requeueIssue(name: string, issue: number): Promise<void> {
   const { engine, repo } = await openRepo(name);

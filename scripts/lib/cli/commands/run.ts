@@ -2,14 +2,15 @@ import type { Command } from "commander";
 import { type Engine, openEngine } from "../../engine/engine.ts";
 import { runUntilIdle, type Worked } from "../../engine/foreground.ts";
 import { launchRuns } from "../../engine/schedule.ts";
+import { interruption } from "../../host/interruption.ts";
 import { isTerminal } from "../../report/terminal.ts";
 import { Failure, Refusal } from "../../rules/errors.ts";
 import { holdsOn } from "../../rules/holds.ts";
 import { type Flags, nameOf } from "../../rules/run.ts";
 import type { RepoSettings } from "../../rules/settings.ts";
 import { repoState } from "../../rules/state.ts";
+import { describeRow } from "../../text/notices.ts";
 import { openRepo, parseNumber, parseNumbers, print, reposNamed, warn, warnOf, withAgentFlags } from "../context.ts";
-import { describeRow, interruption } from "../follow.ts";
 
 /** Says what kept the queue from being worked through, which alone decides the exit code. */
 function conclude(engine: Engine, worked: Worked, repos: RepoSettings[], named: boolean): void {

@@ -4,8 +4,8 @@ import { stop, stopDeferred } from "../../engine/stop.ts";
 import { Refusal } from "../../rules/errors.ts";
 import { nameOf } from "../../rules/run.ts";
 import { activeIn, activeOn, claimOn, isDeferred } from "../../rules/state.ts";
+import { describeRow } from "../../text/notices.ts";
 import { parseNumber, print } from "../context.ts";
-import { describeRow } from "../follow.ts";
 
 /** The brakes must work under broken settings too, so a repo that the logs know needs no entry. */
 export async function openKnown(name: string): Promise<{ engine: Engine; repo: string }> {

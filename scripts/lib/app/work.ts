@@ -1,15 +1,15 @@
 /** The middle of a wave: the ticks run its issues, and what is green lands, until nothing more can move. */
-import { repoNamed } from "../../engine/engine.ts";
-import { type Ground, readGround } from "../../engine/footing.ts";
-import { runUntilIdle } from "../../engine/foreground.ts";
-import { refuseUnlessLanding } from "../../engine/land.ts";
-import { specOn } from "../../engine/wave.ts";
-import { Stopped, shareOf, stopForMoney, stopForSpec } from "../../rules/app.ts";
-import { Failure, UsageError } from "../../rules/errors.ts";
-import { fixesDue } from "../../rules/followup.ts";
-import { KINDS, OUTCOMES } from "../../rules/run.ts";
-import { activeIn, claimOn, claimsOf, isDeferred, isParked } from "../../rules/state.ts";
-import { oneLine } from "../../text/safe.ts";
+import { repoNamed } from "../engine/engine.ts";
+import { type Ground, readGround } from "../engine/footing.ts";
+import { runUntilIdle } from "../engine/foreground.ts";
+import { refuseUnlessLanding } from "../engine/land.ts";
+import { specOn } from "../engine/wave.ts";
+import { Stopped, shareOf, stopForMoney, stopForSpec } from "../rules/app.ts";
+import { Failure, UsageError } from "../rules/errors.ts";
+import { fixesDue } from "../rules/followup.ts";
+import { KINDS, OUTCOMES } from "../rules/run.ts";
+import { activeIn, claimOn, claimsOf, isDeferred, isParked } from "../rules/state.ts";
+import { oneLine } from "../text/safe.ts";
 import { type App, buildNow, clearFor, reopen, stopIfPaused } from "./clearance.ts";
 import { describeLeft, type Left, landAll } from "./landing.ts";
 import { backoff, outwait, PATIENCE } from "./waiting.ts";

@@ -1,19 +1,20 @@
 /** What the loop of `afk app` works with, and what it must be sure of before it starts a run. */
-import { type Engine, openEngine, repoNamed } from "../../engine/engine.ts";
-import type { Order } from "../../engine/launch.ts";
-import { sceneOf } from "../../engine/scene.ts";
-import { wake } from "../../engine/tick.ts";
-import type { Journey } from "../../ledger/build.ts";
-import { admit, type Request } from "../../rules/admission.ts";
-import { type Build, Stopped } from "../../rules/app.ts";
-import type { HoldCause } from "../../rules/attempt.ts";
-import { Failure, Refusal } from "../../rules/errors.ts";
-import { describeHold, holdsOn } from "../../rules/holds.ts";
-import type { EndedRow } from "../../rules/run.ts";
-import type { RepoSettings } from "../../rules/settings.ts";
-import { repoState } from "../../rules/state.ts";
-import type { Spec } from "../../text/spec.ts";
-import { describeRow, runToEnd } from "../follow.ts";
+import { type Engine, openEngine, repoNamed } from "../engine/engine.ts";
+import { runToEnd } from "../engine/follow.ts";
+import type { Order } from "../engine/launch.ts";
+import { sceneOf } from "../engine/scene.ts";
+import { wake } from "../engine/tick.ts";
+import type { Journey } from "../ledger/build.ts";
+import { admit, type Request } from "../rules/admission.ts";
+import { type Build, Stopped } from "../rules/app.ts";
+import type { HoldCause } from "../rules/attempt.ts";
+import { Failure, Refusal } from "../rules/errors.ts";
+import { describeHold } from "../rules/holds.ts";
+import type { EndedRow } from "../rules/run.ts";
+import type { RepoSettings } from "../rules/settings.ts";
+import { repoState } from "../rules/state.ts";
+import { describeRow } from "../text/notices.ts";
+import type { Spec } from "../text/spec.ts";
 import type { Lander } from "./landing.ts";
 import { backoff } from "./waiting.ts";
 
@@ -48,16 +49,13 @@ export async function clearFor(app: App, request: Omit<Request, "by">): Promise<
   for (let told = "", wait = backoff(app); ; await wait()) {
     await reopen(app);
     const { engine, repo } = app;
-    const scene = sceneOf(engine, repo);
-    const admission = admit(scene, { ...request, by: "person" });
+    const admission = admit(sceneOf(engine, repo), { ...request, by: "person" });
     if (admission.refusal === null) return told !== "";
     if (admission.spentUntil) {
       const reason = `${admission.refusal}. Next: wait or raise it, then afk app ${repo.name}`;
       throw new Stopped({ cause: "spend", reason });
     }
-    const hold = holdsOn(scene.state, scene.now, repo.name).find((each) =>
-      admission.refusal.includes(describeHold(each)),
-    );
+    const { hold } = admission;
     if (hold && !PASSING.includes(hold.cause)) {
       const reason = `${describeHold(hold)}. Next: mend that, then afk reset ${repo.name} and afk app ${repo.name}`;
       throw new Stopped({ cause: "held", reason });

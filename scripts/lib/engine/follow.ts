@@ -1,34 +1,26 @@
 /** Runs that a person starts and waits for. */
-import type { Engine } from "../engine/engine.ts";
-import { launch, type Order } from "../engine/launch.ts";
-import { standingOf } from "../engine/standing.ts";
-import { stop } from "../engine/stop.ts";
-import { wake } from "../engine/tick.ts";
+import { interruption } from "../host/interruption.ts";
 import { withLock } from "../host/lock.ts";
 import { followRows } from "../ledger/entries.ts";
 import { Failure } from "../rules/errors.ts";
-import { type EndedRow, hasEnded, KINDS, nameOf, OUTCOMES, type Row } from "../rules/run.ts";
+import { type EndedRow, hasEnded, nameOf, type Row } from "../rules/run.ts";
 import { SECOND } from "../rules/time.ts";
-import { describeEnding } from "../text/notices.ts";
-import { nextSteps } from "../text/posts.ts";
-import { oneLine } from "../text/safe.ts";
+import type { Engine } from "./engine.ts";
+import { launch, type Order } from "./launch.ts";
+import { standingOf } from "./standing.ts";
+import { stop } from "./stop.ts";
+import { wake } from "./tick.ts";
 
-const POLL = 25;
+export const POLL = 25;
+/** A session's parent reaps it at once. This is for a parent that was killed, and for a tracker that was down. */
 const REAP_EVERY = 5 * SECOND;
 
-export function describeRow(row: Row): string {
-  if (!hasEnded(row)) return `${nameOf(row)} started: ${oneLine(row.title)}`;
-  const { claim, label } = OUTCOMES[row.outcome];
-  const log = row.log && label === "human" ? ` (log: ${row.log})` : "";
-  const next = KINDS[row.kind].claims && claim === "parked" ? `. Next: ${nextSteps(row).join(", or ")}` : "";
-  return describeEnding(row) + log + next;
-}
-
-/** Fires on Ctrl-C and on `kill`. A terminal that closes leaves the runs to go on. */
-export function interruption(): AbortSignal {
-  const interrupted = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => interrupted.abort());
-  return interrupted.signal;
+/** Waits for the condition. False when a reap fell due first, which whoever waits must then start in cron's place. */
+export async function holdsBeforeNextReap(condition: () => boolean): Promise<boolean> {
+  for (const until = performance.now() + REAP_EVERY; performance.now() < until; await Bun.sleep(POLL)) {
+    if (condition()) return true;
+  }
+  return false;
 }
 
 export function launchByHand(engine: Engine, order: () => Promise<Order>): Promise<Row> {
@@ -39,20 +31,21 @@ export function launchByHand(engine: Engine, order: () => Promise<Order>): Promi
 export async function follow(engine: Engine, find: () => Promise<Row>) {
   const newRows = followRows(engine.home);
   const row = await find();
+  let last: EndedRow | undefined;
+  function isOver(): boolean {
+    last ??= newRows()
+      .filter(hasEnded)
+      .find(({ id }) => id === row.id);
+    return Boolean(last);
+  }
   async function ended(enough: () => boolean = () => false): Promise<EndedRow | null> {
-    for (let reaped = performance.now(); !enough(); await Bun.sleep(POLL)) {
-      const last = newRows()
-        .filter(hasEnded)
-        .find(({ id }) => id === row.id);
-      if (last) return last;
-      if (performance.now() - reaped < REAP_EVERY) continue;
+    while (!(await holdsBeforeNextReap(() => enough() || isOver()))) {
       const isDone = standingOf(engine.home, row.id) !== "working";
       await wake(engine.home, "reap", engine.startEnv, true);
       if (isDone && engine.ledger.read().active[row.id])
         throw new Failure(`${nameOf(row)} is over, but its outcome waits for the tracker. Next: afk status`);
-      reaped = performance.now();
     }
-    return null;
+    return last ?? null;
   }
   return { row, ended };
 }

@@ -1,10 +1,10 @@
 /** The loop of `afk app`. Each step looks at the logs first, so it may be killed anywhere and started again. */
-import type { Ground } from "../../engine/footing.ts";
-import { checkOrder, openIn, plannerOrder } from "../../engine/orders/app.ts";
-import { fileWave } from "../../engine/wave.ts";
-import { Stopped, stopBetweenWaves } from "../../rules/app.ts";
-import type { EndedRow } from "../../rules/run.ts";
-import { oneLine } from "../../text/safe.ts";
+import type { Ground } from "../engine/footing.ts";
+import { checkOrder, openIn, plannerOrder } from "../engine/orders/app.ts";
+import { fileWave } from "../engine/wave.ts";
+import { Stopped, stopBetweenWaves } from "../rules/app.ts";
+import type { EndedRow } from "../rules/run.ts";
+import { oneLine } from "../text/safe.ts";
 import { type App, buildNow, reopen, runInTurn } from "./clearance.ts";
 import { groundUnderSpec, outwaitAll, stopIfBroke, workAndLand } from "./work.ts";
 

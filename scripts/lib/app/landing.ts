@@ -1,14 +1,14 @@
 /** Lands pull requests one at a time, each gated together with all that landed before it. */
-import type { Engine } from "../../engine/engine.ts";
-import { obtain, readGround } from "../../engine/footing.ts";
-import { mergeMessage, mergeOrder } from "../../engine/orders/merge.ts";
-import { refreshPulls, watchPulls } from "../../engine/watch.ts";
-import { type Reservation, reservationAbout } from "../../rules/landing.ts";
-import { type EndedRow, KINDS, nameOf } from "../../rules/run.ts";
-import type { RepoSettings } from "../../rules/settings.ts";
-import { parentsFirst } from "../../rules/stacks.ts";
-import { activeOn, claimOn, claimsOf, type OpenClaim, repoState } from "../../rules/state.ts";
-import { runToEnd } from "../follow.ts";
+import type { Engine } from "../engine/engine.ts";
+import { runToEnd } from "../engine/follow.ts";
+import { obtain, readGround } from "../engine/footing.ts";
+import { mergeMessage, mergeOrder } from "../engine/orders/merge.ts";
+import { refreshPulls, watchPulls } from "../engine/watch.ts";
+import { type Reservation, reservationAbout } from "../rules/landing.ts";
+import { type EndedRow, KINDS, nameOf } from "../rules/run.ts";
+import type { RepoSettings } from "../rules/settings.ts";
+import { parentsFirst } from "../rules/stacks.ts";
+import { activeOn, claimOn, claimsOf, type OpenClaim, repoState } from "../rules/state.ts";
 import { backoff, outwait, PATIENCE, type Watcher } from "./waiting.ts";
 
 /** `failed`: it was fit to land, and its merge was not. */

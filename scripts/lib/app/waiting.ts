@@ -1,15 +1,15 @@
 /** How `afk merge` and `afk app` wait. */
 import { setTimeout } from "node:timers/promises";
-import type { Engine } from "../../engine/engine.ts";
-import { runUntilIdle } from "../../engine/foreground.ts";
-import { endBatch } from "../../engine/schedule.ts";
-import { wake } from "../../engine/tick.ts";
-import { tryLock } from "../../host/lock.ts";
-import { Failure, Refusal } from "../../rules/errors.ts";
-import { nameOf, type Row } from "../../rules/run.ts";
-import type { RepoSettings } from "../../rules/settings.ts";
-import { activeIn } from "../../rules/state.ts";
-import { SECOND } from "../../rules/time.ts";
+import type { Engine } from "../engine/engine.ts";
+import { runUntilIdle } from "../engine/foreground.ts";
+import { endBatch } from "../engine/schedule.ts";
+import { wake } from "../engine/tick.ts";
+import { tryLock } from "../host/lock.ts";
+import { Failure, Refusal } from "../rules/errors.ts";
+import { nameOf, type Row } from "../rules/run.ts";
+import type { RepoSettings } from "../rules/settings.ts";
+import { activeIn } from "../rules/state.ts";
+import { SECOND } from "../rules/time.ts";
 
 /** Who is waiting: `signal` is their Ctrl-C, and `onRow` hears of each run. */
 export type Watcher = { signal: AbortSignal; onRow(row: Row): void };
