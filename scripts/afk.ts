@@ -1,7 +1,7 @@
 #!/usr/bin/env -S bun --no-env-file --config=/dev/null
 // The operator's command.
 import { Command, CommanderError } from "commander";
-import { warn } from "./lib/cli/context.ts";
+import { print, warn } from "./lib/cli/context.ts";
 import { Failure, messageOf } from "./lib/rules/errors.ts";
 
 /** Each file in `lib/cli/commands/`, with the commands that it adds. Only the one in use is loaded. */
@@ -29,12 +29,18 @@ const COMMANDS: Record<string, string[]> = {
 const program = new Command("afk")
   .description("Turns ready-for-agent issues into verified pull requests while you sleep.")
   .version((await import("../package.json")).version)
-  .showHelpAfterError("Next: afk --help")
+  .configureOutput({ writeOut: (text) => print(text.trimEnd()), writeErr: (text) => warn(text.trimEnd()) })
   .exitOverride();
 
 const files = Object.keys(COMMANDS);
 const used = files.filter((file) => COMMANDS[file]?.includes(process.argv[2] ?? ""));
 for (const file of used.length > 0 ? used : files) (await import(`./lib/cli/commands/${file}.ts`)).register(program);
+
+function pointToHelp(command: Command, line: string): void {
+  command.showHelpAfterError(`Next: ${line} --help`);
+  for (const each of command.commands) pointToHelp(each, `${line} ${each.name()}`);
+}
+pointToHelp(program, "afk");
 
 try {
   await program.parseAsync();

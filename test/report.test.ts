@@ -80,7 +80,7 @@ test.concurrent("follow-up folds under its issue and is paid once, and the morni
 
 test.concurrent("a merged issue keeps its CI in the report after its claim has gone", async () => {
   await using w = await world();
-  expect(await w.ok("report")).toContain("No run yet");
+  expect(await w.ok("report")).toContain("No run to report");
   const past = history(w);
   past.seen(past.run(1, 0, 5), 10, { state: "merged", ci: "green" });
   past.event("released", 11, { repo: "web", issue: 1 });

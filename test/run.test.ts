@@ -11,6 +11,16 @@ const open = (settings = {}) => world({ tracker: "github", settings: { ...FAST, 
 const outcomes = (w) => Object.fromEntries(w.finals().map(({ issue, outcome }) => [issue, outcome]));
 const waits = (name) => `signal ${name}; await go; touch ${name}; commit`;
 
+/** Starts a command whose output can be awaited while it runs. */
+function listen(w, ...args) {
+  const file = join(w.root, "said");
+  const child = Bun.spawn(scriptArgv("afk.ts", ...args), { env: w.env, stdout: Bun.file(file), stderr: "pipe" });
+  return {
+    said: (pattern) => until(() => pattern.test(readFileSync(file, "utf8")), `${pattern}`),
+    done: Promise.all([child.exited, child.stderr.text()]).then(([code, stderr]) => ({ code, stderr })),
+  };
+}
+
 test.concurrent("it works through the queue, tells of each run in plain lines, and exits 0 despite a failure", async () => {
   await using w = await open({ max_attempts: 1 });
   await w.addIssue({ title: "First" });
@@ -65,8 +75,40 @@ test.concurrent("a pause or a hold is exit 3, also when it comes half way", asyn
   await w.ok("reset", "web");
   const past = history(w);
   past.event("hold", 599, { repo: null, cause: "usage", reason: "the limit is reached", until: past.at(700) });
-  expect(await w.afk("run")).toMatchObject({ code: 3, stderr: expect.stringContaining("the limit is reached") });
+  const refused = { code: 3, stderr: expect.stringContaining("the limit is reached") };
+  expect(await w.afk("run", "--no-wait")).toMatchObject(refused);
+  past.event("hold", 599, { repo: null, cause: "usage", reason: "the limit is reached", until: past.at(3000) });
+  expect(await w.afk("run")).toMatchObject(refused);
   expect(outcomes(w)).toEqual({ 1: "success" });
+});
+
+test.concurrent("it sits out a usage limit, and a pause that leaves nothing undone is no refusal", async () => {
+  await using w = await open({ max_attempts: 1 });
+  for (let count = 0; count < 3; count++) await w.addIssue({ agent: "touch red; commit" });
+  const past = history(w);
+  past.event("hold", 599, { repo: null, cause: "usage", reason: "the limit is reached", until: past.at(700) });
+  const { said, done } = listen(w, "run");
+  await said(/^Waiting: the host is held until .*the limit is reached\n$/);
+  await w.ok("reset", "WEB");
+  expect(await done).toMatchObject({ code: 0, stderr: expect.stringContaining("web is paused") });
+  expect(outcomes(w)).toEqual({ 1: "failed", 2: "failed", 3: "failed" });
+});
+
+test.concurrent("it sits out an outage half way, in one batch, but not one at the start", async () => {
+  await using w = await open();
+  await w.addIssue({ agent: `${waits("one")}; echo AFK: BLOCKED why` });
+  await w.addIssue();
+  const { said, done } = listen(w, "run");
+  await w.reached("one");
+  const mend = w.github.fault("down");
+  w.signal("go");
+  await said(/Waiting up to 1h: web.*503/);
+  mend();
+  expect(await done).toMatchObject({ code: 0, stderr: "" });
+  expect(outcomes(w)[2]).toBe("success");
+  expect(w.events().filter(({ type }) => type === "batch_end")).toHaveLength(1);
+  w.github.fault("down");
+  expect(await w.afk("run")).toMatchObject({ code: 1, stdout: "" });
 });
 
 test.concurrent("an agent that will not start is tried once, not for ever", async () => {
@@ -79,10 +121,10 @@ test.concurrent("an agent that will not start is tried once, not for ever", asyn
   expect(w.finals()).toHaveLength(1);
 });
 
-test.concurrent("with the tracker down it ends, names the run that it leaves, and the next one publishes it", async () => {
+test.concurrent("with --no-wait and the tracker down it ends, names the run that it leaves, and the next one publishes it", async () => {
   await using w = await open();
   await w.addIssue({ agent: waits("one") });
-  const { done } = w.spawn("afk.ts", "run");
+  const { done } = w.spawn("afk.ts", "run", "--no-wait");
   await w.reached("one");
   const mend = w.github.fault("down");
   w.signal("go");

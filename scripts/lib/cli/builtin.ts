@@ -13,7 +13,7 @@ export async function openBuiltin(name: string, instead: string): Promise<{ home
   const { engine, repo } = await openRepo(name);
   if (!repo.github) return { home: engine.home, repo };
   throw new UsageError(
-    `${name} is on GitHub, and this command is for the built-in tracker. Next: gh ${instead} --repo ${repo.github}`,
+    `${repo.name} is on GitHub, and this command is for the built-in tracker. Next: gh ${instead} --repo ${repo.github}`,
   );
 }
 

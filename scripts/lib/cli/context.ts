@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { type Engine, type Fault, openEngine, repoNamed } from "../engine/engine.ts";
 import { UsageError } from "../rules/errors.ts";
 import { EFFORTS, type Effort, type RepoSettings } from "../rules/settings.ts";
@@ -11,6 +11,8 @@ export function print(text: string): void {
 }
 
 export function warn(text: string): void {
+  // A reader that has gone, as `head` does, must not end the command.
+  if (process.stderr.listenerCount("error") === 0) process.stderr.on("error", () => {});
   process.stderr.write(`${plain(text)}\n`);
 }
 
@@ -21,13 +23,21 @@ export function printJson(value: unknown): void {
 }
 
 export function parseNumber(text: string): number {
-  if (!/^#?[1-9]\d{0,9}$/.test(text)) throw new UsageError(`"${text}" is not a number from 1 up. Next: afk --help`);
+  if (!/^#?[1-9]\d{0,9}$/.test(text)) throw new InvalidArgumentError("It is not a number from 1 up.");
   return Number(text.replace("#", ""));
 }
 
 export async function openRepo(name: string): Promise<{ engine: Engine; repo: RepoSettings }> {
   const engine = await openEngine();
   return { engine, repo: repoNamed(engine, name) };
+}
+
+/** The brakes and the logs must work under broken settings too, so a repo that the ledger knows needs no entry. */
+export async function openKnown(name: string): Promise<{ engine: Engine; repo: string }> {
+  const engine = await openEngine();
+  const known = [...engine.config.repos.map((repo) => repo.name), ...Object.keys(engine.ledger.read().repos)];
+  const repo = known.includes(name) ? name : known.find((each) => each.toLowerCase() === name.toLowerCase());
+  return { engine, repo: repo ?? repoNamed(engine, name).name };
 }
 
 /** The repo that is named, or all. Throws when that leaves none to work on. */

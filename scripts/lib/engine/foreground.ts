@@ -21,12 +21,14 @@ export type Foreground = {
   signal: AbortSignal;
   /** Hears of each run in these repos twice: as it begins, and as it ends. */
   onRow(row: Row): void;
+  /** Asked when nothing can move. It may wait, and says whether to go on. */
+  outwait?(worked: Worked): Promise<boolean>;
 };
 
 /** `refusals` say why nothing more could start, and `faults` are those that still stand. */
 export type Worked = { started: Row[]; ended: EndedRow[]; refusals: string[]; faults: Fault[] };
 
-/** After this many reaps that end no finished run, the tracker is down, and the rest is left to a later command. */
+/** After this many reaps that end no finished run, the tracker is down, and nothing can move. */
 const REAP_TRIES = 2;
 
 class Loop {
@@ -130,6 +132,7 @@ class Loop {
   }
 
   private async work(): Promise<void> {
+    this.vainReaps = 0;
     await this.catchUp();
     for (let caughtUp = true; this.vainReaps < REAP_TRIES; ) {
       this.engine = await openEngine();
@@ -165,25 +168,30 @@ class Loop {
     this.batch?.();
     await endBatch(engine);
     if (config.host.notify_cmd && ledger.read().notices.length > 0) await wake(home, "janitor", startEnv, false);
+  }
+
+  private soFar(): Worked {
     this.tell();
+    const reap = readTick(this.engine.home, "reap");
+    const faults = [...this.worked.faults, ...(reap && reap.at >= this.began ? reap.faults : [])].filter(this.isMine);
+    return { ...this.worked, faults: [...new Map(faults.map((fault) => [fault.message, fault])).values()] };
   }
 
   async run(): Promise<Worked> {
-    const { worked, given } = this;
+    const { given } = this;
     // Neither waits for the loop, which may be waiting for the tracker.
     const telling = setInterval(() => this.tell(), POLL);
     const stopNow = (): Promise<void> => this.stopOwnRuns();
     given.signal.addEventListener("abort", stopNow);
     try {
-      await this.work();
+      do await this.work();
+      while (!given.signal.aborted && (await given.outwait?.(this.soFar())));
     } finally {
       clearInterval(telling);
       given.signal.removeEventListener("abort", stopNow);
       await this.close();
     }
-    const reap = readTick(this.engine.home, "reap");
-    const faults = [...worked.faults, ...(reap && reap.at >= this.began ? reap.faults : [])].filter(this.isMine);
-    return { ...worked, faults: [...new Map(faults.map((fault) => [fault.message, fault])).values()] };
+    return this.soFar();
   }
 }
 

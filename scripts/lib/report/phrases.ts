@@ -8,7 +8,7 @@ import type { RepoReport, Report } from "./report.ts";
 import type { RunReport, Usage } from "./runs.ts";
 import { CI_WORDS, counted, dollars, listed, localTime } from "./words.ts";
 
-export const NO_RUNS = "No run yet in this time. Next: afk status";
+export const NO_RUNS = "No run to report. Next: afk status";
 
 export function resultWords(result: Result): string {
   return result === "ci_red" ? CI_WORDS.red : result.replace("_", " ");

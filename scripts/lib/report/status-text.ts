@@ -45,7 +45,12 @@ export function activeLines(screen: Screen, { at, active }: Status, limit?: numb
 
 export function queueLines(screen: Screen, { waiting, unread }: Queues, limit?: number): string[] {
   const unknown = unread.map(({ repo, message }): Item => {
-    return { name: repo, title: "its queue could not be read", details: [message], style: "red" };
+    return {
+      name: repo,
+      title: "its queue could not be read",
+      details: [message.replace(`${repo}: `, "")],
+      style: "red",
+    };
   });
   const items = waiting.map(({ repo, issue, title, state, reason }): Item => {
     return { name: `${repo} #${issue}`, title, details: [listed([state !== "waiting" && state, reason], ": ")] };

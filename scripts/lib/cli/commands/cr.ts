@@ -46,7 +46,7 @@ async function list(name: string, number: number | undefined, { all = false, jso
   const [first] = changes;
   if (json) printJson(changes.map(asJson));
   else if (number && first) print(withNotes(`${columns([asRow(first)])}\n${first.url}`, first.body, first.notes));
-  else print(columns(changes.map(asRow)) || `${name} has no open change requests`);
+  else print(columns(changes.map(asRow)) || `${repo.name} has no open change requests`);
 }
 
 async function diff(name: string, number: number, { json = false }): Promise<void> {
@@ -55,8 +55,8 @@ async function diff(name: string, number: number, { json = false }): Promise<voi
   const { state, base, from, head } = changesOf(home, repo).view(number);
   // Once merged, the base holds the head, and the difference would be empty.
   const start = (state === "open" ? heads.tips.get(base) : from) ?? from;
-  if (!start || !head) throw new Failure(`the commits of ${name} change request ${number} are no longer known`);
-  const mirror = openMirror(home, name);
+  if (!start || !head) throw new Failure(`the commits of ${repo.name} change request ${number} are no longer known`);
+  const mirror = openMirror(home, repo.name);
   await mirror.obtain(remoteOf(repo), [start, head]);
   const patch = await mirror.git.run(["diff", "--no-color", "--no-ext-diff", "--no-textconv", `${start}...${head}`]);
   if (json) printJson({ number, base, head, diff: `${patch}\n` });
@@ -68,16 +68,16 @@ async function merge(name: string, number: number, { squash = false, rebase = fa
   if (squash && rebase) throw new UsageError("give --squash or --rebase, not both");
   const { change, already } = await mergeChange(home, repo, number, squash ? "squash" : rebase ? "rebase" : "merge");
   const how = `${already ? "was already" : "is"} merged into ${change.base} as ${change.mergeCommit?.slice(0, 12)}`;
-  print(`${name} change request ${number} ${how}`);
+  print(`${repo.name} change request ${number} ${how}`);
 }
 
 async function close(name: string, number: number): Promise<void> {
   const { home, repo } = await openBuiltin(name, `pr close ${number}`);
   const files = changesOf(home, repo);
   const [change] = (await latest(home, repo, [files.view(number)])) as [ChangeRequest];
-  if (change.state === "merged") throw new Refusal(`${name} change request ${number} is already merged`);
+  if (change.state === "merged") throw new Refusal(`${repo.name} change request ${number} is already merged`);
   await files.archive(change);
-  print(`${name} change request ${number} is closed. ${change.branch} is left as it is`);
+  print(`${repo.name} change request ${number} is closed. ${change.branch} is left as it is`);
 }
 
 async function comment(name: string, number: number, options: CommentOptions): Promise<void> {
@@ -87,7 +87,7 @@ async function comment(name: string, number: number, options: CommentOptions): P
   const files = changesOf(home, repo);
   await files.comment(number, options.requestChanges ? "review" : "comment", body);
   const { state } = files.view(number);
-  if (state !== "open") warn(`${name} change request ${number} is ${state}, so no run will act on the comment`);
+  if (state !== "open") warn(`${repo.name} change request ${number} is ${state}, so no run will act on the comment`);
 }
 
 export function register(program: Command): void {

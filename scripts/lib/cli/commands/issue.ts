@@ -29,7 +29,7 @@ async function list(name: string, { all = false, json = false }): Promise<void> 
     problem ? [`#${number}`, "unreadable", "", problem] : [`#${number}`, `${state}`, labels.join(", "), title],
   );
   if (json) printJson(files.map(asJson));
-  else print(columns(rows) || `${name} has no open issues. Next: afk issue add ${name} --title "…"`);
+  else print(columns(rows) || `${repo.name} has no open issues. Next: afk issue add ${repo.name} --title "…"`);
 }
 
 async function view(name: string, number: number, { json = false }): Promise<void> {
@@ -46,7 +46,7 @@ async function close(name: string, number: number, { notPlanned = false }): Prom
   const { home, repo } = await openBuiltin(name, `issue close ${number}`);
   const issues = issuesOf(home, repo);
   await issues.close(number, notPlanned ? "dropped" : "completed");
-  print(`${name} #${number} is closed as ${issues.view(number).state}`);
+  print(`${repo.name} #${number} is closed as ${issues.view(number).state}`);
 }
 
 export function register(program: Command): void {

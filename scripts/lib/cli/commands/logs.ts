@@ -8,8 +8,7 @@ import { hasEnded, nameOf, type Row } from "../../rules/run.ts";
 import { SECOND } from "../../rules/time.ts";
 import { describeRow } from "../../text/notices.ts";
 import { oneLine, plain } from "../../text/safe.ts";
-import { parseNumber } from "../context.ts";
-import { openKnown } from "./stop.ts";
+import { openKnown, parseNumber } from "../context.ts";
 
 const POLL = 100;
 /** How long a session that is over is given to get its outcome. Under a dead cron it may never. */
@@ -70,7 +69,7 @@ async function show({ home, ledger }: Engine, row: Row, format: Format, follow: 
 
 async function logs(name: string, which: string | undefined, { follow = false, json = false }): Promise<void> {
   const { engine, repo } = await openKnown(name);
-  const runs = findRuns(engine.home, repo, which && /^#?\d+$/.test(which) ? parseNumber(which) : which);
+  const runs = findRuns(engine.home, repo, which && /^#?[1-9]\d{0,9}$/.test(which) ? parseNumber(which) : which);
   if (runs.length === 0) throw new Failure(`${repo} has had no run${which ? ` for ${which}` : ""}. Next: afk status`);
   const format = json ? jsonFormat() : textFormat(engine);
   if (json) await write("[");

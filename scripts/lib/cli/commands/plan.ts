@@ -63,7 +63,7 @@ export function register(program: Command): void {
     .command("plan")
     .description("show what would run, in what order and on what base, and what waits; changes nothing")
     .argument("[repo]", "default: all")
-    .argument("[n...]", "only these issues", parseNumbers, [])
+    .argument("[n...]", "only these issues", parseNumbers)
     .option("--json", "print JSON")
     .action(plan);
 }

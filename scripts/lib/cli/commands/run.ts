@@ -11,16 +11,19 @@ import type { RepoSettings } from "../../rules/settings.ts";
 import { repoState } from "../../rules/state.ts";
 import { describeRow } from "../../text/notices.ts";
 import { openRepo, parseNumber, parseNumbers, print, reposNamed, warn, warnOf, withAgentFlags } from "../context.ts";
+import { hasWorkLeft, patience } from "../patience.ts";
 
 /** Says what kept the queue from being worked through, which alone decides the exit code. */
-function conclude(engine: Engine, worked: Worked, repos: RepoSettings[], named: boolean): void {
+async function conclude(engine: Engine, worked: Worked, repos: RepoSettings[], named: boolean): Promise<void> {
   const { started, ended, refusals } = worked;
   const state = engine.ledger.read();
   const isIdle = started.length + ended.length === 0;
-  const isBraked = repos.some(({ name }) => repoState(state, name).paused || holdsOn(state, Date.now(), name).length);
+  const braked = repos.filter(({ name }) => repoState(state, name).paused || holdsOn(state, Date.now(), name).length);
+  const isCutShort = async (): Promise<boolean> =>
+    (await Promise.all(braked.map((repo) => hasWorkLeft(engine, repo)))).includes(true);
   const left = started.filter(({ id }) => state.active[id]);
   for (const refusal of refusals) warn(refusal);
-  if (refusals.length > 0 && (isIdle || named || isBraked)) process.exitCode = 3;
+  if (refusals.length > 0 && (isIdle || named || (await isCutShort()))) process.exitCode = 3;
   for (const row of left)
     warn(`${nameOf(row)} is done, but cannot be wound up while its tracker or remote is down. Next: afk run, later`);
   if (left.length > 0) process.exitCode = 1;
@@ -31,7 +34,7 @@ function conclude(engine: Engine, worked: Worked, repos: RepoSettings[], named: 
 async function run(
   name: string | undefined,
   numbers: number[],
-  { jobs, ...flags }: Flags & { jobs?: number },
+  { jobs, wait, ...flags }: Flags & { jobs?: number; wait: boolean },
 ): Promise<void> {
   const engine = await openEngine();
   const repos = reposNamed(engine, name);
@@ -41,16 +44,21 @@ async function run(
   // A second Ctrl-C does not wait for a tracker that hangs.
   signal.addEventListener("abort", () => process.once("SIGINT", () => process.exit(1)));
   const view = isTerminal() ? (await import("../../report/live.ts")).openLiveView(engine, repos, numbers) : null;
+  const say = view?.print ?? print;
+  const reposOf = (now: Engine): RepoSettings[] =>
+    reposNamed(now, name).map((repo) => ({ ...repo, jobs: jobs ?? repo.jobs }));
+  const wish = { numbers: numbers.length > 0 ? numbers : undefined, flags };
   const worked = await runUntilIdle({
-    reposOf: (now) => reposNamed(now, name).map((repo) => ({ ...repo, jobs: jobs ?? repo.jobs })),
-    wish: { numbers: numbers.length > 0 ? numbers : undefined, flags },
+    reposOf,
+    wish,
     signal,
-    onRow: (row) => (view?.print ?? print)(describeRow(row)),
+    onRow: (row) => say(describeRow(row)),
+    outwait: wait ? patience({ reposOf, numbers: wish.numbers, signal, say }) : undefined,
   }).finally(view?.close);
   if (signal.aborted) throw new Failure("interrupted. Next: afk status");
   // A repo whose settings are broken was left out, and is part of the queue unless another was named.
   const unusable = name ? [] : engine.config.problems.filter(({ repo }) => repo);
-  conclude(engine, { ...worked, faults: [...unusable, ...worked.faults] }, repos, numbers.length > 0);
+  await conclude(engine, { ...worked, faults: [...unusable, ...worked.faults] }, repos, numbers.length > 0);
 }
 
 async function start(name: string, number: number | undefined, flags: Flags): Promise<void> {
@@ -75,8 +83,9 @@ export function register(program: Command): void {
   withAgentFlags(program.command("run"))
     .description("work through the ready issues in the foreground; Ctrl-C stops its runs")
     .argument("[repo]", "default: all")
-    .argument("[n...]", "only these issues", parseNumbers, [])
+    .argument("[n...]", "only these issues", parseNumbers)
     .option("-j, --jobs <n>", "runs at once in each repo", parseNumber)
+    .option("--no-wait", "do not sit out a usage limit, a rate limit or an outage")
     .action(run);
   withAgentFlags(program.command("start"))
     .description("start one run, detached")

@@ -1,17 +1,11 @@
 import type { Command } from "commander";
-import { type Engine, openEngine, repoNamed } from "../../engine/engine.ts";
+import type { Engine } from "../../engine/engine.ts";
 import { stop, stopDeferred } from "../../engine/stop.ts";
 import { Refusal } from "../../rules/errors.ts";
 import { nameOf } from "../../rules/run.ts";
 import { activeIn, activeOn, claimOn, isDeferred } from "../../rules/state.ts";
 import { describeRow } from "../../text/notices.ts";
-import { parseNumber, print } from "../context.ts";
-
-/** The brakes must work under broken settings too, so a repo that the logs know needs no entry. */
-export async function openKnown(name: string): Promise<{ engine: Engine; repo: string }> {
-  const engine = await openEngine();
-  return { engine, repo: Object.hasOwn(engine.ledger.read().repos, name) ? name : repoNamed(engine, name).name };
-}
+import { openKnown, parseNumber, print } from "../context.ts";
 
 async function pause(engine: Engine, repo: string): Promise<void> {
   await engine.ledger.write(() => [{ type: "pause", repo }]);

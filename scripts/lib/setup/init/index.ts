@@ -37,7 +37,7 @@ async function addToken(job: Job): Promise<void> {
   if (variable !== settings.token_env && (settings.token_env || !/^(GITHUB|GH)_TOKEN$/.test(variable))) {
     job.draft.set({ token_env: variable });
   }
-  job.say(`The token from ${from ?? "config/env"} may work on ${settings.github}.`);
+  job.say(`The token from ${from ?? "config/env"} has the access that afk needs to ${settings.github}.`);
 }
 
 async function fetchBase({ engine, draft }: Job): Promise<Ground> {
@@ -109,8 +109,11 @@ async function proveGate(job: Job, gates: string[]): Promise<void> {
     return proveGate(job, weaker);
   }
   const flag = red.phase === "gate" ? "--verify '<command>'" : "--set setup_cmd='<command>'";
+  const hidden = settings.sandbox
+    ? "\nThe sandbox hides your home folder. To show a file there, such as a package index's settings: --set sandbox_paths.read=<path>"
+    : "";
   throw new Failure(
-    `${describeRed(red)}\nconfig/repos.yaml is unchanged. Next: afk init again with ${flag}, or with --no-trial to go on anyway`,
+    `${describeRed(red)}${hidden}\nconfig/repos.yaml is unchanged. Next: afk init again with ${flag}, or with --no-trial to go on anyway`,
   );
 }
 

@@ -10,7 +10,7 @@ import type { Loaded, Slot } from "./shelf.ts";
 export type IssueFile = { issue: Issue; state: RefState | null; notes: Note[]; stamp: string | null; key: string };
 
 /** Whoever can write the files can do anything that afk can. */
-export const OWNER = { login: "owner", trusted: true };
+const OWNER = { login: "owner", trusted: true };
 
 const KEYS = ["title", "labels", "state", "status", "blocked_by", "labelled", "key"];
 

@@ -14,8 +14,6 @@ export type Loaded = { page: Page; modified: number };
 /** `archiveAs` moves the file into `closed/` under that name. */
 export type Change = { page: Page; archiveAs?: string };
 
-export type Shelf = ReturnType<typeof shelfOf>;
-
 /** Sixty times what GitHub allows a body. */
 const MAX_BYTES = 4 * 2 ** 20;
 /** Editors' swap and backup files, afk's own drafts and a README are not issues. */

@@ -4,7 +4,7 @@ import { jsonOf, send } from "./http.ts";
 /** What was kept of a reply, with the ETag that makes asking again free. */
 export type Tagged<T> = { url: string; etag: string | null; next: string | null; value: T };
 
-export const PAGE_SIZE = 100;
+const PAGE_SIZE = 100;
 
 /** Returns `stored` itself when GitHub says that nothing changed. */
 export async function revalidate<Body, T>(

@@ -20,7 +20,7 @@ const API_VERSION = "2022-11-28";
 const inTurn = pLimit(48);
 
 /** GitHub answered with an error status. Only a caller that wrote something knows whether it is a definite no. */
-export class HttpFailure extends Failure {
+class HttpFailure extends Failure {
   constructor(
     message: string,
     readonly status: number,
