@@ -46,9 +46,8 @@ export async function openEngine({ store = true } = {}): Promise<Engine> {
     startEnv: { ...START_ENV, AFK_HOME: home.root },
     faults: [...config.problems, ...problems.map((message) => ({ repo: null, message }))],
     tracker(stored) {
-      // Today's settings have the right token and labels, if they still name the same place.
-      const same = (repo: Source): boolean =>
-        (["name", "github", "git"] as const).every((key) => repo[key] === stored[key]);
+      // Today's settings have the right token, labels and remote, if they still name the same tracker.
+      const same = (repo: Source): boolean => repo.name === stored.name && repo.github === stored.github;
       const source = config.repos.find(same) ?? stored;
       const key = `${source.name} ${source.github ?? source.git}`;
       if (!trackers.has(key)) trackers.set(key, openTracker(home, source));
@@ -66,6 +65,8 @@ export function repoNamed({ config, home }: Engine, name: string): RepoSettings 
   if (repo) return repo;
   const problems = config.problems.filter(({ repo }) => repo === null || named(repo));
   if (problems.length > 0) throw new UsageError(problems.map(({ message }) => message).join("\n"));
+  if (/^#?\d+$/.test(name) && config.repos[0])
+    throw new UsageError(`the repo comes before the number, as in ${config.repos[0].name} ${name}`);
   const known = config.repos.map((each) => each.name).join(", ");
   throw new UsageError(
     `${home.configFile} has no repo ${name}${known ? ` (it has ${known})` : ""}. Next: afk init <owner/repo or path>`,

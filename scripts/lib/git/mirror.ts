@@ -32,9 +32,10 @@ function envFor(remote: Remote): Remote["env"] {
 export type Mirror = ReturnType<typeof openMirror>;
 
 export async function remoteHeads(remote: Remote): Promise<RemoteHeads> {
-  const listing = await gitIn("/").run(["ls-remote", "--symref", "--", remote.url, "HEAD", "refs/heads/*"], {
-    env: envFor(remote),
-  });
+  const args = ["ls-remote", "--symref", "--", remote.url, "HEAD", "refs/heads/*"];
+  const { code, stdout: listing, stderr } = await gitIn("/").attempt(args, { env: envFor(remote) });
+  if (code !== 0)
+    throw new Failure(`cannot read the remote: ${stderr.trim().slice(-1000)}. Next: try again later, or afk doctor`);
   const tips = [...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(
     ([, sha, name]) => [name, sha] as [string, string],
   );
