@@ -19,9 +19,12 @@ const shifted = (time) => plan().jumps.reduce((sum, { at, ms }) => sum + (at <= 
 const script = basename(Bun.main, ".ts");
 const run = script === "session" ? process.argv[3] : null;
 
+const temporary = [];
+
 /** The same for the same step of any run in any world. */
 function general(text) {
-  return `${text}`
+  return temporary
+    .reduce((rest, folder) => rest.replaceAll(folder, "temporary"), text)
     .replaceAll(`${dirname(__dirname)}/`, "")
     .replace(/\d+_\d+_\w+|\b[0-9a-f]{8,}\b(\.\w+)?|\d+/g, "N")
     .slice(0, 120);
@@ -67,6 +70,10 @@ function wrapFiles() {
     const fd = real.openSync(path, ...rest);
     opened.set(fd, path);
     return fd;
+  };
+  fs.mkdtempSync = (prefix) => {
+    temporary.push(real.mkdtempSync(prefix));
+    return temporary.at(-1);
   };
   for (const name of ["writeFileSync", "appendFileSync", "renameSync", "rmSync", "ftruncateSync", "copyFileSync"]) {
     fs[name] = (target, data, ...rest) => {

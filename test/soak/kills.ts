@@ -5,9 +5,12 @@
 import { scratch } from "../rig/scratch.ts";
 import { trial } from "./trial.ts";
 
+/** Several times the points of a session. An effect with a random name would be a new point every time. */
+const MOST_TRIES = 500;
+
 /** Repeats what a person would do until it has worked. Only a kill excuses a try that did not. */
 async function insist(t, act, isDone) {
-  for (;;) {
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
     const kills = t.kills().length;
     if (t.w.state().repos.web?.paused) await t.w.afk("reset", "web");
     await act();
@@ -15,6 +18,7 @@ async function insist(t, act, isDone) {
     if (await isDone()) return;
     if (t.kills().length === kills) throw new Error(`with no kill, it did not come to ${isDone}`);
   }
+  throw new Error("the points never run out. Next: see to `general` in test/soak/inject.cjs");
 }
 
 /** Files issues until one ends so. Closing those whose session was killed has their work saved. */
