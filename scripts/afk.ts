@@ -47,7 +47,8 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && 2;
   else {
-    warn(`afk: ${messageOf(error)}`);
+    // The system's own errors, such as a folder that cannot be written, name no next command.
+    warn(`afk: ${messageOf(error)}${error instanceof Failure ? "" : ". Next: afk doctor"}`);
     process.exitCode = error instanceof Failure ? error.exitCode : 1;
   }
 }

@@ -99,7 +99,7 @@ test("a red gate adds nothing and shows its output, but a red linter only leaves
   await using w = await newcomer({ files: { "package.json": JSON.stringify({ packageManager: "bun@1", scripts }) } });
   const red = await w.afk("init", w.remote, "--verify", "echo 3 tests failed; exit 4");
   expect(red.code).toBe(1);
-  expect(red.stderr).toMatch(/the gate was red \(exit 4\).*\n {2}\| 3 tests failed\n.*--verify/);
+  expect(red.stderr).toMatch(/the gate was red \(exit 4\).*\n {2}\| 3 tests failed\n.*sandbox_paths.*\n.*--verify/);
   expect([w.yaml(), worktreesOf(w)]).toEqual([null, []]);
   expect(await w.ok("init", w.remote)).toContain("checks beside the tests are left out");
   expect(w.config().repos).toMatchObject([{ name: "remote", verify_cmd: "bun run test" }]);

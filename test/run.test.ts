@@ -16,6 +16,7 @@ function listen(w, ...args) {
   const file = join(w.root, "said");
   const child = Bun.spawn(scriptArgv("afk.ts", ...args), { env: w.env, stdout: Bun.file(file), stderr: "pipe" });
   return {
+    child,
     said: (pattern) => until(() => pattern.test(readFileSync(file, "utf8")), `${pattern}`),
     done: Promise.all([child.exited, child.stderr.text()]).then(([code, stderr]) => ({ code, stderr })),
   };
@@ -133,6 +134,20 @@ test.concurrent("with --no-wait and the tracker down it ends, names the run that
   mend();
   expect(await w.ok("run")).toStartWith("web #1 success");
   expect(w.finals()).toMatchObject([{ outcome: "success", attempts: 1 }]);
+});
+
+test.concurrent("Ctrl-C during an outage leaves a green run to be published", async () => {
+  await using w = await open();
+  await w.addIssue({ agent: waits("one") });
+  const { child, said, done } = listen(w, "run");
+  await w.reached("one");
+  const mend = w.github.fault("down");
+  w.signal("go");
+  await said(/Waiting up to 1h: web.*503/s);
+  child.kill("SIGINT");
+  expect(await done).toMatchObject({ code: 1 });
+  mend();
+  expect(await w.ok("run")).toStartWith("web #1 success");
 });
 
 test.concurrent("two at once, beside cron's ticks, run each issue once, and each run is reported", async () => {

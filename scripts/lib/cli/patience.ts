@@ -52,8 +52,14 @@ async function holdToOutwait(engine: Engine, { reposOf, numbers }: Patience): Pr
 function outageIn({ ledger }: Engine, { started, ended, faults }: Worked): string | undefined {
   if (started.length + ended.length === 0) return undefined;
   const stuck = started.find(({ id }) => ledger.read().active[id]);
-  const down = faults.find(({ message }) => message.includes("Next: try again later"));
+  const down = faults.find(({ repo, message }) => repo === stuck?.repo || message.includes("Next: try again later"));
   return down?.message.replace(/\.? Next: .*/s, "") ?? (stuck && `${nameOf(stuck)} is done, but cannot be wound up`);
+}
+
+/** A short hold can lift between the launch that it refused and this look. */
+function hasJustLifted({ ledger }: Engine, { refusals }: Worked): boolean {
+  const lifted = ledger.read().holds.filter(({ until }) => Date.parse(until) <= Date.now());
+  return lifted.some((hold) => refusals.some((refusal) => refusal.startsWith(describeHold(hold))));
 }
 
 /** The function that it returns waits, and says whether to try again. */
@@ -77,6 +83,7 @@ export function patience(given: Patience): (worked: Worked) => Promise<boolean> 
       const isSame = ({ cause, until }: Hold): boolean => cause === hold.cause && until === hold.until;
       return wait(`Waiting: ${describeHold(hold)}`, () => !holdsOn(engine.ledger.read(), Date.now()).some(isSame));
     }
+    if (hasJustLifted(engine, worked)) return true;
     const outage = outageIn(engine, worked);
     if (!outage || Date.now() > spell.since + LONGEST_OUTAGE) return false;
     const retryAt = Date.now() + Math.min(FIRST_RETRY * 2 ** spell.retries++, LAST_RETRY);

@@ -34,7 +34,7 @@ const REAP_TRIES = 2;
 class Loop {
   private readonly worked: Worked = { started: [], ended: [], refusals: [], faults: [] };
   private readonly began = iso(Date.now());
-  private readonly begun = new Set<string>();
+  private readonly begun: Set<string>;
   private readonly newRows: () => Row[];
   private readonly names: string[];
   private repos: RepoSettings[];
@@ -46,6 +46,8 @@ class Loop {
     private engine: Engine,
     private readonly given: Foreground,
   ) {
+    // A run that is active already may get another row, which is no start.
+    this.begun = new Set(Object.keys(engine.ledger.read().active));
     this.newRows = followRows(engine.home);
     this.repos = given.reposOf(engine);
     this.names = this.repos.map(({ name }) => name);
@@ -157,7 +159,10 @@ class Loop {
 
   private async stopOwnRuns(): Promise<void> {
     const { engine } = this;
-    const own = Object.values(engine.ledger.read().active).filter(({ launcher }) => launcher === self());
+    // A green run has nothing left to stop, and waits only to be published.
+    const own = Object.values(engine.ledger.read().active).filter(
+      ({ id, launcher }) => launcher === self() && standingOf(engine.home, id) !== "green",
+    );
     await Promise.all(own.map((row) => attempt(engine, row.repo, () => stop(engine, row))));
   }
 

@@ -3,6 +3,7 @@ import type { Home } from "../host/home.ts";
 import { readEvents, readRows } from "../ledger/entries.ts";
 import { linesFrom, type Position } from "../ledger/log.ts";
 import { KINDS, OUTCOMES, type Row } from "../rules/run.ts";
+import { withLateCosts } from "../rules/spend.ts";
 import type { LoggedEvent } from "../rules/state.ts";
 import { DAY, iso } from "../rules/time.ts";
 
@@ -71,10 +72,10 @@ export function lastBatch(home: Home): Span {
   );
   const isBoundary = ({ type, seq }: LoggedEvent): boolean => type === "batch_end" && seq < (anchor?.seq ?? 0);
   const after = eventsNewestFirst(home).find(isBoundary)?.seq ?? -1;
-  return {
+  return withLateCosts({
     rows: byStart(until(runsNewestFirst(home), ({ seq = 0 }) => seq < after)),
     events: until(eventsNewestFirst(home), isBoundary),
-  };
+  });
 }
 
 /** The runs that ended at or after `time`, and those that are `active`. */
@@ -84,8 +85,8 @@ export function since(home: Home, time: number, active: Row[]): Span {
   const recent = until(runsNewestFirst(home), ({ ended_at }) => (ended_at ?? from) < safelyBefore);
   const ended = recent.filter(({ ended_at }) => ended_at && ended_at >= from);
   const ids = new Set(ended.map(({ id }) => id));
-  return {
+  return withLateCosts({
     rows: byStart([...ended, ...active.filter(({ id }) => !ids.has(id))]),
     events: until(eventsNewestFirst(home), ({ at }) => at < safelyBefore).filter(({ at }) => at >= from),
-  };
+  });
 }

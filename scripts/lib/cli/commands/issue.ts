@@ -45,8 +45,9 @@ async function view(name: string, number: number, { json = false }): Promise<voi
 async function close(name: string, number: number, { notPlanned = false }): Promise<void> {
   const { home, repo } = await openBuiltin(name, `issue close ${number}`);
   const issues = issuesOf(home, repo);
+  const { open } = issues.view(number).issue;
   await issues.close(number, notPlanned ? "dropped" : "completed");
-  print(`${repo.name} #${number} is closed as ${issues.view(number).state}`);
+  print(`${repo.name} #${number} ${open ? "is" : "was already"} closed as ${issues.view(number).state}`);
 }
 
 export function register(program: Command): void {
