@@ -192,3 +192,19 @@ test("a run that the daily cap cuts short is no strike, and goes on the next day
   await w.night();
   expect(w.finals()[1]).toMatchObject({ outcome: "success", draft_why: null, max_usd: 1 });
 });
+
+test("a stopped run counts at the cost that its agent reports on the way out, not at the whole day's cap", async () => {
+  const agent = "trap 'echo cost=2 >> $AFK_STATUS_FILE; exit 1' INT; signal working; while :; do sleep 0.05; done";
+  await using w = await withIssue(agent, { host: { max_usd_per_day: 10 } });
+  await atWork(w);
+  await w.addIssue({ agent: "echo cost=1 >> $AFK_STATUS_FILE; touch work; commit" });
+  await w.ok("stop", "web", 1);
+  await w.quiet();
+  await w.night();
+  expect(w.finals()).toMatchObject([
+    { outcome: "stopped", counted_usd: 10 },
+    { outcome: "success", max_usd: 8 },
+  ]);
+  const { issues } = await w.json("report", "--since", "1h");
+  expect(issues.map(({ cost_usd }) => cost_usd).sort()).toEqual([1, 2]);
+});

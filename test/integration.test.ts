@@ -49,12 +49,12 @@ test.each(TRACKERS)(
   },
 );
 
-test("afk integrate reports a gate that is red only together, a clash with the base, and no file of the base's", async () => {
+test("afk integrate reports a gate that is red only together, clashes with the base, and no file of the base's", async () => {
   await using w = await stackWorld({ settings: { verify_cmd: "test ! -e issue-1.txt || test ! -e issue-2.txt" } });
   expect((await w.afk("integrate", "web")).code).toBe(3);
-  await w.addIssues([], [], { agent: creates("README.md") });
+  await w.addIssues({ agent: `touch issue-1.txt; ${creates("adr/0004-a.md")}` }, [], { agent: creates("README.md") });
   await w.night();
-  w.push("main", { "README.md": "moved on\n", "new.txt": "" });
+  w.push("main", { "README.md": "moved on\n", "new.txt": "", "adr/0004-b.md": "" });
   for (const branch of ["afk/1", "afk/2"]) {
     const tree = git(w.remote, "merge-tree", "--write-tree", branch, "main");
     git(
@@ -69,7 +69,10 @@ test("afk integrate reports a gate that is red only together, a clash with the b
   expect(code).toBe(1);
   expect(stdout).toContain("2 of 3 merged");
   expect(stdout).toContain("#3 clashes with the base branch in README.md");
-  expect(integrations(w)[0].integration).toMatchObject({ gate: "red", oversights: [] });
+  expect(integrations(w)[0].integration).toMatchObject({
+    gate: "red",
+    oversights: ["The base branch (0004-b.md) and #1 (0004-a.md) each take number 4 in adr/."],
+  });
   expect(w.state().repos.web.strikes).toBe(0);
 });
 

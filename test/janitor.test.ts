@@ -47,16 +47,18 @@ test("a pull request that is closed unmerged parks its claim, until the issue cl
   expect(savedFiles(w)).toContain("issue-1.txt");
 });
 
-test("old logs expire, but not a parked issue's, and a live run's worktree and a stranger's folder stay", async () => {
+test("old logs and packages expire, but not a parked issue's or a live run's, and worktrees in use and a stranger's folder stay", async () => {
   await using w = await withIssue("exit 1");
   for (const agent of ["exit 1", BUSY]) await w.addIssue({ agent });
   const live = await atWork(w);
   const [closed, parked] = w.finals();
   const stranger = join(dirname(live.worktree), "web-9-0123abcd");
   writeFiles(stranger, { theirs: "" });
+  writeFiles(w.home.cache("packages"), { "web/npm/in-use": "", "idle/npm/old": "" });
   w.repo.close(1);
   await w.tick("janitor");
   expect(readdirSync(w.home.runs)).toContain(closed.id);
+  expect(readdirSync(w.home.cache("packages")).sort()).toEqual(["idle", "web"]);
   w.advance(31 * DAY);
   await w.tick("janitor");
   await until(() => !existsSync(join(w.home.runs, closed.id)));
@@ -68,6 +70,8 @@ test("old logs expire, but not a parked issue's, and a live run's worktree and a
     true,
   ]);
   expect(w.finals()).toHaveLength(2);
+  await until(() => !existsSync(w.home.cache("packages/idle")) && !existsSync(w.home.cache("packages-old")));
+  expect(existsSync(w.home.cache("packages/web/npm/in-use"))).toBe(true);
 });
 
 test("a worktree that holds a repository of its own is kept and reported, until a person deals with it", async () => {

@@ -98,7 +98,7 @@ test("the launch does what the plan said, also where a blocker has the higher nu
     8: { state: "skipped", reason: expect.stringContaining("afk/8 exists on the remote") },
   });
   expect(await w.afk("start", "web", 6)).toMatchObject({ code: 3, stderr: expect.stringContaining(left[6].reason) });
-  expect((await w.afk("plan", "web", 99)).code).toBe(2);
+  expect((await w.afk("plan", "web", 99)).code).toBe(1);
 });
 
 test("native links and the body count together, and a blocker that is not planned or cannot be read holds", async () => {

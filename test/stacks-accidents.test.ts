@@ -103,3 +103,20 @@ test("afk deletes no open pull request's base, and leaves one where a person has
   expect(w.state().repos.web.claims[1]).toBeUndefined();
   expect([theirs.state, w.branches().includes("afk/1")]).toEqual(["open", true]);
 });
+
+test("a parent that merges while its child's restack is being prepared is not dropped from the child", async () => {
+  await using w = await stackOf([[], [1]]);
+  w.push("afk/1", { later: "" });
+  await w.ticks("janitor");
+  // Between the launch's first look at the branches and its look at the pull requests.
+  const { requests } = w.github;
+  const from = requests.length;
+  requests.push = (request) => {
+    const hasListed = requests.slice(from).some(({ path }) => path.includes(".git/"));
+    if (hasListed && request.path.endsWith("/graphql") && w.pull(1).state === "open") w.repo.merge(w.pull(1), "squash");
+    return Array.prototype.push.call(requests, request);
+  };
+  await w.night();
+  expect(w.fixes()).toMatchObject([{ outcome: "success", base: "main", start_sha: w.tip("main") }]);
+  expect([w.filesOn("afk/2").includes("later"), w.diffOf(2)]).toEqual([true, ["issue-2.txt"]]);
+});

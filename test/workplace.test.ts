@@ -159,3 +159,14 @@ test.each([
   expect((await w.afk("requeue", "web", 1)).stderr).toContain(`${row.worktree} is kept`);
   expect(existsSync(row.worktree)).toBe(true);
 });
+
+test("a file for Git LFS is pushed whole, and an ignored name that is not UTF-8 fails no run", async () => {
+  const agent = `printf '[filter "lfs"]\\nclean = echo pointer\\nrequired = true\\n' > $SHARED/system
+export GIT_CONFIG_SYSTEM=$SHARED/system
+echo picture > a.bin; touch a.log "$(printf 'caf\\351.log')" "$(printf 'caf\\351.txt')"; commit`;
+  const files = { ".gitattributes": "*.bin filter=lfs\n", ".gitignore": "*.log\n" };
+  await using w = await withIssue(agent, { files, settings: { verify_cmd: "test ! -e a.log" } });
+  await w.night();
+  expect(w.finals()).toMatchObject([{ outcome: "success", draft_why: null }]);
+  expect([git(w.remote, "show", "afk/1:a.bin"), existsSync(w.finals()[0].worktree)]).toEqual(["picture", false]);
+});

@@ -2,7 +2,7 @@
 import { remoteHeads } from "../git/mirror.ts";
 import { rejectedAs } from "../rules/errors.ts";
 import type { PullRequest } from "../rules/issue.ts";
-import type { RepoSettings } from "../rules/settings.ts";
+import type { RepoSettings, Source } from "../rules/settings.ts";
 import { liveBase, ownerOf } from "../rules/stacks.ts";
 import { type Claim, repoState } from "../rules/state.ts";
 import type { Engine } from "./engine.ts";
@@ -11,7 +11,7 @@ import type { Engine } from "./engine.ts";
 export type Fate = "landed" | "lost" | "under way";
 
 /** A squashed and deleted branch leaves `head` on no branch, so it is fetched by its id. */
-async function holds(engine: Engine, repo: RepoSettings, head: string, commit: string): Promise<boolean> {
+async function holds(engine: Engine, repo: Source, head: string, commit: string): Promise<boolean> {
   if (head === commit) return true;
   const mirror = engine.mirror(repo.name);
   if (!(await mirror.tip(head))) {
@@ -21,7 +21,7 @@ async function holds(engine: Engine, repo: RepoSettings, head: string, commit: s
   return (await mirror.tip(commit)) !== null && mirror.contains(head, commit);
 }
 
-async function tipsOf(engine: Engine, repo: RepoSettings): Promise<Map<string, string>> {
+async function tipsOf(engine: Engine, repo: Source): Promise<Map<string, string>> {
   return (await remoteHeads(await (await engine.tracker(repo)).remote())).tips;
 }
 
@@ -32,9 +32,11 @@ export async function fateOf(engine: Engine, repo: RepoSettings, claim: Claim, s
   if (!below && seen.state === "merged" && claim.pr?.state === "closed") return "lost";
   if (seen.state === "open" || below?.state !== "merged") return "under way";
   if (seen.state === "closed") {
-    return claim.pr?.state === "open" && !(await tipsOf(engine, repo)).has(seen.base) ? "lost" : "under way";
+    return claim.pr?.state === "open" && !(await tipsOf(engine, claim.row.source)).has(seen.base)
+      ? "lost"
+      : "under way";
   }
-  if (!(await holds(engine, repo, below.head, seen.mergeCommit ?? seen.head))) return "lost";
+  if (!(await holds(engine, claim.row.source, below.head, seen.mergeCommit ?? seen.head))) return "lost";
   return below.landed ? "landed" : "under way";
 }
 
@@ -45,12 +47,12 @@ export async function replacePull(
   { issue, row }: Claim,
   lost: PullRequest,
 ): Promise<PullRequest | null> {
-  if (!(await tipsOf(engine, repo)).has(row.branch)) return null;
+  if (!(await tipsOf(engine, row.source)).has(row.branch)) return null;
   const base = liveBase(repoState(engine.ledger.read(), repo.name), lost.base);
   const { pullTitle } = await import("../text/posts.ts");
   const body = `Closes #${issue}\n\nThis takes the place of ${lost.url}, which has the description. ${whyLost(lost)}`;
   const pull = { head: row.branch, base, title: pullTitle(row.title), body, draft: lost.draft };
-  return (await engine.tracker(repo)).openPull(pull).catch(rejectedAs(null));
+  return (await engine.tracker(row.source)).openPull(pull).catch(rejectedAs(null));
 }
 
 export function whyLost({ state }: PullRequest): string {

@@ -27,9 +27,13 @@ function leftOf(row: Row, { progress, capped }: Used): Row["left"] {
   return { ms: Math.max(ms, 0), usd, spent: progress?.spent ?? false };
 }
 
+function countedUsd(row: Row, progress: Progress | null): number {
+  const cost = progress?.fields.cost_usd ?? 0;
+  return progress?.unpriced ? Math.max(row.max_usd ?? 0, cost) : cost;
+}
+
 function endedRow(state: State, row: Row, ending: Ending, used: Used): EndedRow {
   const { progress } = used;
-  const cost = progress?.fields.cost_usd ?? 0;
   const ended: EndedRow = {
     ...row,
     ...progress?.fields,
@@ -37,7 +41,7 @@ function endedRow(state: State, row: Row, ending: Ending, used: Used): EndedRow 
     outcome: ending.outcome,
     reason: ending.reason?.slice(0, REASON_LENGTH) ?? null,
     ended_at: iso(Date.now()),
-    counted_usd: progress?.unpriced ? Math.max(row.max_usd ?? 0, cost) : cost,
+    counted_usd: countedUsd(row, progress),
     held_by: ending.obstacle?.cause,
   };
   if (OUTCOMES[ended.outcome].claim !== "continued") return ended;
@@ -65,6 +69,19 @@ export async function killSession({ home }: Engine, id: string): Promise<void> {
   rmSync(record, { force: true });
 }
 
+/** An agent reports its cost as it is ended, which is after the final row. Without this the run counts at its cap. */
+async function recordLateCost({ home, ledger }: Engine, row: EndedRow): Promise<void> {
+  const progress = readProgress(home, row.id);
+  const cost_usd = progress?.fields.cost_usd;
+  if (!cost_usd) return;
+  const added_usd = cost_usd - (row.cost_usd ?? 0);
+  const recounted_usd = countedUsd(row, progress) - (row.counted_usd ?? 0);
+  if (added_usd || recounted_usd)
+    await ledger.write(() => [
+      { type: "cost", run: row.id, ended_at: row.ended_at, cost_usd, added_usd, recounted_usd },
+    ]);
+}
+
 /** Null when the run had ended already, which leaves its first outcome standing. */
 export async function finish(engine: Engine, row: Row, ending: Ending): Promise<EndedRow | null> {
   const progress = readProgress(engine.home, row.id);
@@ -83,5 +100,6 @@ export async function finish(engine: Engine, row: Row, ending: Ending): Promise<
     return [...holds, ended];
   });
   await killSession(engine, row.id);
+  if (ended) await recordLateCost(engine, ended);
   return ended;
 }

@@ -6,7 +6,7 @@ import { type Mirror, openMirror } from "../git/mirror.ts";
 import { admit } from "../rules/admission.ts";
 import { renderBranch } from "../rules/branch.ts";
 import { effectiveSettings, mayMendBase } from "../rules/effective.ts";
-import { UsageError } from "../rules/errors.ts";
+import { Failure } from "../rules/errors.ts";
 import { holdsOn } from "../rules/holds.ts";
 import type { Ref } from "../rules/issue.ts";
 import { type Choice, UNDECIDED } from "../rules/select.ts";
@@ -136,7 +136,7 @@ export async function planOf(
   const strangers: Choice[] = [];
   for (const number of named?.filter((each) => !listed.has(each)) ?? []) {
     const issue = await reread(engine, repo, seen, number);
-    if (!issue) throw new UsageError(`${repo.name} has no issue ${number}. Next: afk plan ${repo.name}`);
+    if (!issue) throw new Failure(`${repo.name} has no issue ${number}. Next: afk plan ${repo.name}`);
     const unlisted = await ticketsOf(repo, isReady(repo, issue) ? [] : [issue]);
     strangers.push(
       ...unlisted.map((ticket) => ({ ...UNDECIDED, ticket, state: "skipped" as const, reason: whyUnlisted(repo) })),

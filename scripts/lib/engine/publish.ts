@@ -1,4 +1,5 @@
 /** Pushes the commit that passed the gate, and no other. Every step can be repeated. */
+import { remoteHeads } from "../git/mirror.ts";
 import { pullOfRun } from "../rules/classify.ts";
 import { Failure, Rejected, rejectedAs } from "../rules/errors.ts";
 import type { PullRequest } from "../rules/issue.ts";
@@ -24,6 +25,22 @@ export function successWith(row: Row, pull: PullRequest, verdict: Verdict | null
   return { outcome: "success", reason: green ? green.reason : "a pull request from its branch was found", fields };
 }
 
+/**
+ * A push takes along all that the work was built on. That may be another project's history, if the settings have come to
+ * name a new remote, or commits that a force-push was meant to remove. A stack's are on the remote already.
+ */
+async function whyUnfounded(engine: Engine, row: Row): Promise<string | null> {
+  const [mirror, remote] = [engine.mirror(row.repo), await (await engine.tracker(row.source)).remote()];
+  const { tips, defaultBranch } = await remoteHeads(remote);
+  const tip = tips.get(row.base_branch) ?? tips.get(defaultBranch ?? "");
+  if (tip === row.start_sha) return null;
+  if (tip) await mirror.obtain(remote, [tip]);
+  const shared = tip && (await mirror.git.attempt(["merge-base", tip, row.start_sha])).stdout.trim();
+  if (!shared) return `${remote.url} has no ${row.base_branch} that shares history with this work`;
+  if (shared === row.start_sha || row.stack.length > 0) return null;
+  return `${row.base_branch} was rewritten, and this work would bring back its old commit ${row.start_sha.slice(0, 7)}`;
+}
+
 /** False when the remote's branch is not where afk left it. */
 async function push(engine: Engine, row: Row, sha: string): Promise<boolean> {
   const { ledger } = engine;
@@ -40,6 +57,8 @@ async function push(engine: Engine, row: Row, sha: string): Promise<boolean> {
 
 async function openPull(engine: Engine, row: Row, green: Green): Promise<Ending> {
   const tracker = await engine.tracker(row.source);
+  const unfounded = await whyUnfounded(engine, row);
+  if (unfounded) return { outcome: "needs_input", reason: `${unfounded}, so it was not pushed` };
   if (!(await push(engine, row, green.sha))) {
     const pull = pullOfRun(await tracker.pullsFrom(row.branch), row.started_at);
     if (pull) return successWith(row, pull, green);

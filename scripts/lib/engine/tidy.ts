@@ -1,15 +1,18 @@
 /** Compares the disk with the ledger. What the ledger does not know is not afk's, and is kept. */
-import { existsSync, rmSync, statSync } from "node:fs";
+import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { removeFolder } from "../host/disk.ts";
 import { ifPresent, listFolder, writeCache } from "../host/files.ts";
-import { type Claim, claimsOf, isDeferred, isParked, type State } from "../rules/state.ts";
-import { HOUR } from "../rules/time.ts";
+import { tryLock } from "../host/lock.ts";
+import { activeIn, type Claim, claimsOf, isDeferred, isParked, type State } from "../rules/state.ts";
+import { DAY, HOUR } from "../rules/time.ts";
 import { readBrief, readVerdict, runFiles } from "../session/contract.ts";
 import { attempt, type Engine, forEach } from "./engine.ts";
 
 /** Each run adds a pack to the mirror, and each pack slows every git command a little. */
 const PACKS_BEFORE_REPACK = 30;
+/** Package managers keep every version that they ever fetched, so their cache starts afresh this often. */
+const PACKAGES_KEPT = 30 * DAY;
 
 function allClaims(state: State): Claim[] {
   return Object.keys(state.repos).flatMap((repo) => claimsOf(state, repo));
@@ -71,6 +74,26 @@ async function expireRunFolders(engine: Engine): Promise<void> {
   }
 }
 
+/** A cache is moved away while no run has it and none can start. Deleting it takes too long to do under the lock. */
+async function expirePackages({ home, ledger }: Engine, repo: string): Promise<void> {
+  const [cache, stamp, old] = [
+    home.cache("packages", repo),
+    home.cache("packages-since", repo),
+    home.cache("packages-old"),
+  ];
+  if (!existsSync(stamp)) writeCache(stamp, "");
+  if (ageOf(stamp) < PACKAGES_KEPT) return;
+  const release = await tryLock(home, "launch");
+  try {
+    if (!release || activeIn(ledger.read(), repo).length > 0) return;
+    rmSync(stamp, { force: true });
+    renameSync(cache, old);
+  } finally {
+    release?.();
+  }
+  await removeFolder(old);
+}
+
 /** Once an hour, since it looks at every run's folder. */
 export async function expireLogs(engine: Engine, now: boolean): Promise<void> {
   const { home, config } = engine;
@@ -78,9 +101,12 @@ export async function expireLogs(engine: Engine, now: boolean): Promise<void> {
   if (!now && Math.abs(ageOf(stamp)) < HOUR) return;
   writeCache(stamp, "");
   await expireRunFolders(engine);
+  await attempt(engine, null, () => removeFolder(home.cache("packages-old")));
   for (const name of listFolder(home.cache("green"))) {
     if (ageOf(home.cache("green", name)) > config.host.keep_logs) rmSync(home.cache("green", name), { force: true });
   }
+  for (const repo of listFolder(home.cache("packages")))
+    await attempt(engine, repo, () => expirePackages(engine, repo));
   for (const { name } of config.repos) {
     const mirror = engine.mirror(name);
     const litter = listFolder(mirror.path)

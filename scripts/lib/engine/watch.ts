@@ -1,7 +1,7 @@
 /** Reads what became of the pull requests, in one batch a repo, and does what follows from that with no agent. */
 import { rejectedAs } from "../rules/errors.ts";
 import { fixesDue, isAsked, leftToPerson, sight } from "../rules/followup.ts";
-import type { WatchedPull } from "../rules/issue.ts";
+import type { Ref, RefState, WatchedPull } from "../rules/issue.ts";
 import type { RepoSettings } from "../rules/settings.ts";
 import { claimsBelow, dependantsOf, liveBase } from "../rules/stacks.ts";
 import {
@@ -18,7 +18,7 @@ import {
   repoState,
   type Update,
 } from "../rules/state.ts";
-import type { Freshness } from "../tracker/tracker.ts";
+import type { Freshness, Tracker } from "../tracker/tracker.ts";
 import { attempt, type Engine, forEach } from "./engine.ts";
 import { fateOf, replacePull, whyLost } from "./fate.ts";
 
@@ -28,6 +28,22 @@ export function owe(engine: Engine, repo: RepoSettings, update: Update, told: st
   return engine.ledger.write((state) =>
     claimOn(state, repo.name, update.issue)?.told === told ? [] : [{ type: "owe", repo: repo.name, key, update, told }],
   );
+}
+
+/**
+ * A number means something only on the tracker where its claim was made, and the settings may name another by now.
+ * One that they no longer name must not stop the rest.
+ */
+async function byTracker<C extends Claim>(
+  engine: Engine,
+  repo: RepoSettings,
+  claims: C[],
+  step: (tracker: Tracker, claims: C[]) => Promise<void>,
+): Promise<void> {
+  for (const [github, own] of Map.groupBy(claims, ({ row }) => row.source.github)) {
+    const ask = async (): Promise<void> => step(await engine.tracker((own[0] as C).row.source), own);
+    await (github === repo.github ? ask() : attempt(engine, repo.name, ask));
+  }
 }
 
 /** `before` is what was known when the read began: a push since then has outdated it. */
@@ -81,20 +97,23 @@ export async function refreshPulls(
   const watched = [...lowestFirst].flatMap((claim) =>
     claim.pr && !claim.pr.landed ? { ...claim, pr: { ...claim.pr } } : [],
   );
-  if (watched.length === 0) return [];
-  const numbers = watched.map(({ pr }) => pr.number);
-  const pulls = await (await engine.tracker(repo)).watch(numbers, freshness);
-  for (const claim of watched) {
-    const seen = pulls.find(({ number }) => number === claim.pr.number);
-    if (!seen) continue;
-    await attempt(engine, repo.name, async () => {
-      const fate = await fateOf(engine, repo, claim, seen);
-      await (fate === "lost"
-        ? onLost?.(engine, repo, claim, seen)
-        : record(engine, repo, claim, seen, fate === "landed"));
-    });
-  }
-  return pulls;
+  const all: WatchedPull[] = [];
+  await byTracker(engine, repo, watched, async (tracker, own) => {
+    const numbers = own.map(({ pr }) => pr.number);
+    const pulls = await tracker.watch(numbers, freshness);
+    all.push(...pulls);
+    for (const claim of own) {
+      const seen = pulls.find(({ number }) => number === claim.pr.number);
+      if (!seen) continue;
+      await attempt(engine, repo.name, async () => {
+        const fate = await fateOf(engine, repo, claim, seen);
+        await (fate === "lost"
+          ? onLost?.(engine, repo, claim, seen)
+          : record(engine, repo, claim, seen, fate === "landed"));
+      });
+    }
+  });
+  return all;
 }
 
 /** Deleting a merged branch would close the pull requests that target it. */
@@ -103,8 +122,8 @@ async function retargetOrphans(engine: Engine, repo: RepoSettings): Promise<void
   const orphans = Object.values(state.claims)
     .filter(hasOpenPull)
     .filter(({ pr }) => liveBase(state, pr.base) !== pr.base);
-  for (const { pr } of orphans)
-    await (await engine.tracker(repo)).retarget(pr.number, liveBase(state, pr.base)).catch(rejectedAs(null));
+  for (const { pr, row } of orphans)
+    await (await engine.tracker(row.source)).retarget(pr.number, liveBase(state, pr.base)).catch(rejectedAs(null));
   await refreshPulls(engine, repo, orphans, "live");
 }
 
@@ -139,11 +158,11 @@ async function closeFinished(engine: Engine, repo: RepoSettings): Promise<void> 
   const claims = claimsOf(ledger.read(), repo.name).filter(
     (claim) => !hasOpenPull(claim) && !isDeferred(claim) && isIdle(claim),
   );
-  if (claims.length === 0) return;
-  const states = await (await engine.tracker(repo)).states(
-    claims.map(({ issue }) => issue),
-    "polled",
-  );
+  const states = new Map<Ref, RefState>();
+  await byTracker(engine, repo, claims, async (tracker, own) => {
+    const numbers = own.map(({ issue }) => issue);
+    for (const [issue, state] of await tracker.states(numbers, "polled")) states.set(issue, state);
+  });
   for (const claim of claims) {
     const { issue, pr, told } = claim;
     const state = states.get(issue);

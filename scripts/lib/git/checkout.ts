@@ -12,6 +12,9 @@ export type Checkout = { worktree: string; branch: string; head: string; branche
 /** A large repo takes minutes to check out, and the run's budget still bounds it. */
 const CHECKOUT_TIMEOUT = 30 * MINUTE;
 
+/** The host's LFS filter would commit a pointer, and leave the file's content where no push or saving takes it along. */
+const NO_LFS = '[filter "lfs"]\nclean =\nsmudge =\nprocess =\nrequired = false';
+
 /** What stands beside a worktree. While `unfinished` exists it is being made or removed, and holds no work. */
 export function placesOf(worktree: string) {
   const repo = `${worktree}.git`;
@@ -31,7 +34,7 @@ function writeRepo(path: string, mirror: Mirror, head: string, config: string, f
   mkdirSync(join(path, "refs"), { recursive: true });
   writeFiles(path, {
     HEAD: head,
-    config: `[core]\n${format}\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[commit]\ngpgsign = false\n${config}`,
+    config: `[core]\n${format}\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[commit]\ngpgsign = false\n${NO_LFS}\n${config}`,
     "objects/info/alternates": join(mirror.path, "objects"),
     ...files,
   });

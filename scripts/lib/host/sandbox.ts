@@ -71,7 +71,7 @@ function openConfined(given: SandboxSpec): Sandbox["wrap"] {
     // mise's record of trusted folders is hidden.
     MISE_TRUSTED_CONFIG_PATHS: spec.cwd,
     ...spec.env,
-    ...cacheVariables(spec.cache, spec.env.HOME),
+    ...cacheVariables(spec.cache, spec.env),
     TMPDIR: temp,
   };
   let standing: Rule[] | undefined;

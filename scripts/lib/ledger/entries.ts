@@ -21,6 +21,7 @@ const EVENTS: Record<Event["type"], Shape> = {
   owe: { repo: "string", key: "string", update: "object" },
   delivering: { key: "string" },
   delivered: { key: "string" },
+  cost: { run: "string", ended_at: "string", cost_usd: "number", added_usd: "number", recounted_usd: "number" },
   batch_end: {},
   notified: { upto: "number" },
   app_start: { repo: "string", wording: "string", sha: "string" },

@@ -25,12 +25,11 @@ function pause(state: State, repo: string, reason: string, at: string): void {
   notice(state, { event: "pause", repo, reason, seq: state.seq, at });
 }
 
-function countSpend(state: State, row: EndedRow): void {
-  const usd = row.counted_usd ?? row.cost_usd;
+function countSpend(state: State, endedAt: string, usd: number | null): void {
   if (!usd) return;
-  const minute = Math.ceil(Date.parse(row.ended_at) / MINUTE);
-  const last = state.spend.at(-1);
-  if (last && last[0] >= minute) last[1] += usd;
+  const minute = Math.ceil(Date.parse(endedAt) / MINUTE);
+  const entry = state.spend[state.spend.findLastIndex(([other]) => other < minute) + 1];
+  if (entry) entry[1] += usd;
   else state.spend.push([minute, usd]);
   while ((state.spend[0]?.[0] ?? minute) < minute - DAY / MINUTE) state.spend.shift();
 }
@@ -111,7 +110,7 @@ function startRun(state: State, row: Row): void {
 
 function endRun(state: State, row: EndedRow): void {
   delete state.active[row.id];
-  countSpend(state, row);
+  countSpend(state, row.ended_at, row.counted_usd ?? row.cost_usd);
   const { claims, follows } = KINDS[row.kind];
   const { claim: effect, label } = OUTCOMES[row.outcome];
   const gotThrough = effect === "kept" || effect === "parked";
@@ -196,6 +195,10 @@ export function foldEvent(state: State, event: LoggedEvent): void {
       break;
     case "delivered":
       delete state.owed[event.key];
+      break;
+    case "cost":
+      countSpend(state, event.ended_at, event.recounted_usd);
+      if (state.batch) state.batch.cost_usd += event.added_usd;
       break;
     case "batch_end":
       if (!state.batch) break;

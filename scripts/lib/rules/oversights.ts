@@ -1,6 +1,7 @@
 /** What no gate can see when branches are merged together. */
 
-type Branch = { issue: number; added: string[] };
+/** `gained` are the files that the base branch got after this branch had started. */
+type Branch = { issue: number; added: string[]; gained?: string[] };
 type DocLine = { path: string; line: number; text: string };
 
 /** Folders whose numbers are a sequence. Elsewhere only zero-padded numbers are: `404.html` is not one. */
@@ -15,21 +16,28 @@ const ISSUE = /(?:(?<![\w/&])#|\b(?:GH-|(?:issue|ticket) |issues\/))(\d+)\b/gi;
 
 /** One sentence for each number taken twice, path created twice, and doc line that still looks forward to an issue. */
 export function findOversights(branches: Branch[], docLines: DocLine[]): string[] {
-  const files = branches.flatMap(({ issue, added }) => [...new Set(added)].map((path) => ({ issue, path })));
-  return [...numbersTakenTwice(files), ...pathsCreatedTwice(files), ...staleLines(branches, docLines)];
+  const files = branches.flatMap(({ issue, added }) => addedBy(`#${issue}`, added));
+  const withBase = branches.flatMap(({ issue, added, gained = [] }) =>
+    numbersTakenTwice([...addedBy("The base branch", gained), ...addedBy(`#${issue}`, added)]),
+  );
+  return [...numbersTakenTwice(files), ...withBase, ...pathsCreatedTwice(files), ...staleLines(branches, docLines)];
 }
 
-type Added = { issue: number; path: string };
+type Added = { who: string; path: string };
+
+function addedBy(who: string, paths: string[]): Added[] {
+  return [...new Set(paths)].map((path) => ({ who, path }));
+}
 
 function numbersTakenTwice(files: Added[]): string[] {
-  const numbered = files.flatMap(({ issue, path }) => numbersIn(path).map((place) => ({ issue, ...place })));
+  const numbered = files.flatMap(({ who, path }) => numbersIn(path).map((place) => ({ who, ...place })));
   const groups = Map.groupBy(numbered, ({ folder, number }) => `${Number(number) || number} in ${folder}`);
   return [...groups].flatMap(([place, takers]) => {
     // One entry an issue, since an up and a down file share their number on purpose.
-    const each = [...new Map(takers.toReversed().map((taker) => [taker.issue, taker])).values()].reverse();
+    const each = [...new Map(takers.toReversed().map((taker) => [taker.who, taker])).values()].reverse();
     const stems = new Set(takers.map(({ name }) => name.replace(/(?:[._-](?:up|down))?\.\w+$/, "")));
     if (each.length < 2 || stems.size < 2) return [];
-    return [`${listed(each.map(({ issue, name }) => `#${issue} (${name})`))} each take number ${place}.`];
+    return [`${listed(each.map(({ who, name }) => `${who} (${name})`))} each take number ${place}.`];
   });
 }
 
@@ -49,7 +57,7 @@ function numbersIn(path: string): { folder: string; name: string; number: string
 function pathsCreatedTwice(files: Added[]): string[] {
   return [...Map.groupBy(files, ({ path }) => path)]
     .filter(([, makers]) => makers.length > 1)
-    .map(([path, makers]) => `${listed(makers.map(({ issue }) => `#${issue}`))} each create ${path}.`);
+    .map(([path, makers]) => `${listed(makers.map(({ who }) => who))} each create ${path}.`);
 }
 
 function staleLines(branches: Branch[], docLines: DocLine[]): string[] {

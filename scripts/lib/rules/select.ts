@@ -104,12 +104,25 @@ export function numbers(issues: number[]): string {
   return issues.map((issue) => `#${issue}`).join(", ");
 }
 
+export function whyParked({ issue, row, pr }: Claim): string {
+  return `it is parked (${pr ? "pull request closed" : row.outcome}). Next: afk requeue ${row.repo} ${issue}`;
+}
+
+function isUnder(path: string, folder: string): boolean {
+  return path[folder.length] === "/" && path.startsWith(folder);
+}
+
 /** A branch is a claim, whoever made it. */
 export function whyTaken({ name, branch_pattern }: RepoSettings, branches: Branches, issue: number): string | null {
   const branch = renderBranch(branch_pattern, issue);
   if (branches.local.has(branch)) return `it is claimed: ${branch} exists. Next: afk requeue ${name} ${issue}`;
-  if (!branches.remote.has(branch)) return null;
-  return `it is claimed: ${branch} exists on the remote. Next: delete or rename that branch`;
+  const next = "Next: delete or rename that branch";
+  if (branches.remote.has(branch)) return `it is claimed: ${branch} exists on the remote. ${next}`;
+  // Branches are paths, and none can be a folder of another.
+  const inTheWay = branches.remote.values().find((other) => isUnder(branch, other) || isUnder(other, branch));
+  return inTheWay
+    ? `git cannot push ${branch} beside the remote's ${inTheWay}. ${next}, or change branch_pattern`
+    : null;
 }
 
 function choose(lookups: Lookups, ticket: Ticket): Partial<Choice> {
@@ -117,7 +130,6 @@ function choose(lookups: Lookups, ticket: Ticket): Partial<Choice> {
   const { name } = world.settings;
   const { number, hasSubIssues, problem } = ticket.issue;
   const skip = (reason: string, underway = false): Partial<Choice> => ({ state: "skipped", reason, underway });
-  const requeue = `Next: afk requeue ${name} ${number}`;
   const claim = repo.claims[number];
 
   if (running.has(number)) return skip("it is running", true);
@@ -125,8 +137,7 @@ function choose(lookups: Lookups, ticket: Ticket): Partial<Choice> {
   if (claim?.releasing) return { reason: "its last claim is being released", underway: true };
   if (isOwed(world.state, name, number)) return skip("its last run has ended, and the tracker is yet to be told");
   if (claim && isRelabelled(claim, ticket)) return { ...weighBlockers(lookups, ticket), relabelled: true };
-  if (claim && isParked(claim))
-    return skip(`it is parked (${claim.pr ? "pull request closed" : claim.row.outcome}). ${requeue}`);
+  if (claim && isParked(claim)) return skip(whyParked(claim));
   if (claim) return skip(`its pull request is ${claim.pr?.state}: ${claim.pr?.url}`, claim.pr?.state === "open");
 
   if (problem) return { reason: problem };

@@ -90,6 +90,7 @@ export type Event =
   | { type: "pr"; repo: string; issue: number; pr: number; seen: Sighting }
   | { type: "owe"; repo: string; key: string; update: Update; told?: string | null }
   | { type: "delivering" | "delivered"; key: string }
+  | { type: "cost"; run: string; ended_at: string; cost_usd: number; added_usd: number; recounted_usd: number }
   | { type: "batch_end" }
   | { type: "notified"; upto: number }
   | AppEvent;

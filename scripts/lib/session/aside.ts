@@ -11,12 +11,17 @@ export async function noteFurniture(run: Run): Promise<void> {
   writeJson(run.first.furniture, (await run.tree.status()).ignored);
 }
 
+function isThere(path: string): boolean {
+  return Boolean(lstatSync(path, { throwIfNoEntry: false }));
+}
+
+/** A name that is not UTF-8 cannot be found again from its text, so that file stays. */
 export function setAside({ row: { worktree }, first }: Run, ignored: string[]): string[] {
   const furniture = new Set(readJson<string[]>(first.furniture) ?? ignored);
   const paths = ignored
     .filter((path) => !furniture.has(path))
     .map((path) => path.replace(/\/$/, ""))
-    .filter((path) => isInside(dirname(join(worktree, path)), worktree));
+    .filter((path) => isInside(dirname(join(worktree, path)), worktree) && isThere(join(worktree, path)));
   const { aside } = placesOf(worktree);
   if (paths.length > 0) writeJson(join(aside, "paths.json"), paths);
   for (const [at, path] of paths.entries()) renameSync(join(worktree, path), join(aside, `${at}`));
@@ -26,7 +31,6 @@ export function setAside({ row: { worktree }, first }: Run, ignored: string[]): 
 /** Where the gate has made the same file again, the gate's stays. */
 export function putBack({ row: { worktree } }: Run): void {
   const { aside } = placesOf(worktree);
-  const isThere = (path: string): boolean => Boolean(lstatSync(path, { throwIfNoEntry: false }));
   for (const [at, path] of (readJson<string[]>(join(aside, "paths.json")) ?? []).entries()) {
     const [from, to] = [join(aside, `${at}`), join(worktree, path)];
     if (!isThere(from) || !isInside(dirname(to), worktree) || isThere(to)) continue;

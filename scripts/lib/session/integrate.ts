@@ -62,7 +62,12 @@ async function addedBy(mirror: Mirror, base: string, { start, head }: Pull): Pro
 
 async function oversightsIn({ mirror, head: base }: Run, pulls: Pull[], head: string): Promise<string[]> {
   const branches = [];
-  for (const pull of pulls) branches.push({ issue: pull.issue, added: await addedBy(mirror, base, pull) });
+  // A file that a branch has renamed or deleted holds no number any more.
+  const dropped = new Set(await mirror.changedPaths(base, head, "D"));
+  for (const pull of pulls) {
+    const gained = (await mirror.changedPaths(pull.start, base, "A")).filter((path) => !dropped.has(path));
+    branches.push({ issue: pull.issue, added: await addedBy(mirror, base, pull), gained });
+  }
   const mention = `(#|GH-|issue |ticket |issues/)(${pulls.map(({ issue }) => issue).join("|")})`;
   const docs = ["*.md", "*.mdx", "*.rst", "*.adoc", "*.txt"];
   const { stdout } = await mirror.git.attempt(["grep", "-I", "-z", "-n", "-i", "-E", mention, head, "--", ...docs]);

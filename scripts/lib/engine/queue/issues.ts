@@ -1,7 +1,7 @@
 /** Work on issues: deferred claims, and then those that are ready. */
 import type { HoldCause } from "../../rules/attempt.ts";
-import { type Branches, type Choice, whyTaken } from "../../rules/select.ts";
-import { activeOn, claimOn, claimsOf, isDeferred } from "../../rules/state.ts";
+import { type Branches, type Choice, whyParked, whyTaken } from "../../rules/select.ts";
+import { activeOn, claimOn, claimsOf, isDeferred, isParked } from "../../rules/state.ts";
 import { type Ground, obtainStart, oncePerFooting, type Start } from "../footing.ts";
 import { branchesOf, choose, isReady, NO_BRANCHES, reread, ticketsOf, whyUnlisted } from "../survey.ts";
 import type { Prospect, Round } from "./round.ts";
@@ -29,8 +29,9 @@ async function candidates(round: Round): Promise<Choice[]> {
   // A list can lag behind a label that a person has just added.
   for (const number of wish.numbers ?? []) {
     const isListed = seen.tickets.some(({ issue }) => issue.number === number);
-    if (!isListed && !isReady(repo, await reread(engine, repo, seen, number)))
-      round.refusal = round.cannotStart(number, whyUnlisted(repo));
+    if (isListed || isReady(repo, await reread(engine, repo, seen, number))) continue;
+    const claim = claimOn(engine.ledger.read(), repo.name, number);
+    round.refusal = round.cannotStart(number, claim && isParked(claim) ? whyParked(claim) : whyUnlisted(repo));
   }
   const wished = choose(engine, repo, seen, NO_BRANCHES).filter(({ ticket }) => round.isWished(ticket.issue.number));
   const refused = wish.numbers && wished.find(({ state }) => state !== "ready");

@@ -36,7 +36,8 @@ export class Round {
   }
 
   cannotStart(issue: number, reason: string | null): string {
-    return `${this.repo.name} #${issue} cannot start: ${reason}`;
+    const next = reason?.includes("Next:") ? "" : `. Next: afk plan ${this.repo.name} ${issue}`;
+    return `${this.repo.name} #${issue} cannot start: ${reason}${next}`;
   }
 
   ground(): Promise<Ground> {
