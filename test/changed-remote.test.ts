@@ -3,20 +3,21 @@ import { renameSync } from "node:fs";
 import { git, pushFiles } from "./rig/scratch.ts";
 import { stackWorld } from "./rig/stacks.ts";
 
-test("claims follow a git remote that has moved", async () => {
+test("claims follow a git remote that has moved, and a base branch that was renamed", async () => {
   await using w = await stackWorld();
   await w.addIssues({ agent: "touch work; commit; signal working; await go" });
   await w.tick("launch");
   await w.reached("working");
   renameSync(w.remote, `${w.remote}.moved`);
   w.remote += ".moved";
+  git(w.remote, "branch", "-m", "main", "trunk");
   w.configure();
   w.signal("go");
   await w.quiet();
-  expect(w.finals()).toMatchObject([{ outcome: "success" }]);
+  expect(w.finals()).toMatchObject([{ outcome: "success", base: "trunk" }]);
   await w.merge(1);
   await w.ticks("janitor");
-  expect([w.state().repos.web.claims, w.branches()]).toEqual([{}, ["main"]]);
+  expect([w.state().repos.web.claims, w.branches()]).toEqual([{}, ["trunk"]]);
 });
 
 test("when a name is given to another repo, its numbers say nothing about the claims from before", async () => {

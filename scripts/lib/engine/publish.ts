@@ -1,5 +1,5 @@
 /** Pushes the commit that passed the gate, and no other. Every step can be repeated. */
-import { remoteHeads } from "../git/mirror.ts";
+import { type Remote, remoteHeads } from "../git/mirror.ts";
 import { pullOfRun } from "../rules/classify.ts";
 import { Failure, Rejected, rejectedAs } from "../rules/errors.ts";
 import type { PullRequest } from "../rules/issue.ts";
@@ -21,7 +21,8 @@ function verifiedBy(row: Row, { sha, fields }: Green): Partial<Row> {
 /** The verdict speaks only for the head that it names. */
 export function successWith(row: Row, pull: PullRequest, verdict: Verdict | null): Ending {
   const green = verdict?.outcome === "green" && verdict.sha === pull.head ? verdict : null;
-  const fields = { ...(green && verifiedBy(row, green)), pr: pull.number, pr_url: pull.url, base: pull.base };
+  const place = { pr: pull.number, pr_url: pull.url, base: pull.base, base_branch: row.base_branch };
+  const fields = { ...(green && verifiedBy(row, green)), ...place };
   return { outcome: "success", reason: green ? green.reason : "a pull request from its branch was found", fields };
 }
 
@@ -29,10 +30,8 @@ export function successWith(row: Row, pull: PullRequest, verdict: Verdict | null
  * A push takes along all that the work was built on. That may be another project's history, if the settings have come to
  * name a new remote, or commits that a force-push was meant to remove. A stack's are on the remote already.
  */
-async function whyUnfounded(engine: Engine, row: Row): Promise<string | null> {
-  const [mirror, remote] = [engine.mirror(row.repo), await (await engine.tracker(row.source)).remote()];
-  const { tips, defaultBranch } = await remoteHeads(remote);
-  const tip = tips.get(row.base_branch) ?? tips.get(defaultBranch ?? "");
+async function whyUnfounded(engine: Engine, row: Row, remote: Remote, tip: string | undefined): Promise<string | null> {
+  const mirror = engine.mirror(row.repo);
   if (tip === row.start_sha) return null;
   if (tip) await mirror.obtain(remote, [tip]);
   const shared = tip && (await mirror.git.attempt(["merge-base", tip, row.start_sha])).stdout.trim();
@@ -55,9 +54,14 @@ async function push(engine: Engine, row: Row, sha: string): Promise<boolean> {
   return Boolean(KINDS[row.kind].claims && row.lease) && mirror.push(remote, row.branch, sha, null);
 }
 
-async function openPull(engine: Engine, row: Row, green: Green): Promise<Ending> {
-  const tracker = await engine.tracker(row.source);
-  const unfounded = await whyUnfounded(engine, row);
+async function openPull(engine: Engine, begun: Row, green: Green): Promise<Ending> {
+  const tracker = await engine.tracker(begun.source);
+  const remote = await tracker.remote();
+  const { tips, defaultBranch } = await remoteHeads(remote);
+  // The base branch may have been renamed since the run began.
+  const today = engine.config.repos.find(({ name }) => name === begun.repo)?.base_branch ?? defaultBranch;
+  const row = { ...begun, base_branch: tips.has(begun.base_branch) || !today ? begun.base_branch : today };
+  const unfounded = await whyUnfounded(engine, row, remote, tips.get(row.base_branch));
   if (unfounded) return { outcome: "needs_input", reason: `${unfounded}, so it was not pushed` };
   if (!(await push(engine, row, green.sha))) {
     const pull = pullOfRun(await tracker.pullsFrom(row.branch), row.started_at);
