@@ -171,7 +171,7 @@ test("finding no PR on a new branch is free, and one that exists is still found"
   expect(await tracker().pullsInto("main")).toEqual([pull.number]);
 });
 
-test("an idle poll loads no octokit", async () => {
+test("only a write loads octokit", async () => {
   const { repo, home, source } = setUp();
   repo.addIssue();
   const script = `
@@ -179,11 +179,13 @@ test("an idle poll loads no octokit", async () => {
     import { openTracker } from "./scripts/lib/tracker/tracker.ts";
     const tracker = await openTracker(homeAt(${JSON.stringify(home.root)}), ${JSON.stringify(source)});
     const { length } = await tracker.readyIssues("polled");
-    console.log(length, Object.keys(require.cache).some((path) => path.includes("octokit")));`;
-  const poll = () =>
-    Bun.$`${process.execPath} -e ${script}`
-      .cwd(`${import.meta.dir}/..`)
-      .env(process.env)
-      .text();
-  expect([await poll(), await poll()]).toEqual(["1 true\n", "1 false\n"]);
+    const isLoaded = () => Object.keys(require.cache).some((path) => path.includes("octokit"));
+    const afterReading = isLoaded();
+    await tracker.closeIssue(1);
+    console.log(length, afterReading, isLoaded());`;
+  const said = await Bun.$`${process.execPath} -e ${script}`
+    .cwd(`${import.meta.dir}/..`)
+    .env(process.env)
+    .text();
+  expect(said).toBe("1 false true\n");
 });

@@ -24,11 +24,11 @@ export class QueryFailure extends Failure {
 
 const octokits = new WeakMap<Client, Octokit>();
 
-/** Loaded late, since an idle tick needs none of it. Its retries repeat writes and its throttle sleeps for an hour. */
+/** Loaded late, since only REST writes need it. Its retries repeat writes and its throttle sleeps for an hour. */
 async function octokitOf(client: Client): Promise<Octokit> {
   const { Octokit } = await import("octokit");
   const fetch = async (url: string, { method, body }: { method: string; body?: string }): Promise<Response> => {
-    const reply = await send(client, url, { method, body, headers: { "content-type": "application/json" } });
+    const reply = await send(client, url, { method, body });
     // Octokit would pass broken JSON on as a string.
     jsonOf(client, reply);
     return new Response(reply.text, reply);
@@ -56,11 +56,10 @@ export async function write<T>(client: Client, route: string, parameters: Record
 }
 
 export async function graphql<T>(client: Client, query: string, variables: object = {}): Promise<Answer<T>> {
-  const octokit = await octokitOf(client);
   const url = `${client.api.replace(/\/api\/v3$/, "/api")}/graphql`;
-  const reply = await octokit.request({ method: "POST", url, data: { query, variables } }).catch(unwrap);
-  const { data, errors = [] } = reply.data as Partial<Answer<T>>;
-  if (errors.some(({ type }) => type?.startsWith("RATE_LIMIT"))) throw backOff(client, (name) => reply.headers[name]);
+  const reply = await send(client, url, { method: "POST", body: JSON.stringify({ query, variables }) });
+  const { data, errors = [] } = jsonOf<Partial<Answer<T>> | null>(client, reply) ?? {};
+  if (errors.some(({ type }) => type?.startsWith("RATE_LIMIT"))) throw backOff(client, reply.headers);
   if (!data) throw new QueryFailure(client, errors);
   return { data, errors };
 }

@@ -49,10 +49,10 @@ function notBefore(client: Client): number {
 }
 
 /** Stores the time that GitHub names, for every process and repo that uses this token. */
-export function backOff(client: Client, header: (name: string) => unknown): RateLimited {
+export function backOff(client: Client, headers: Headers): RateLimited {
   const now = Date.now();
-  const retry = now + Number(header("retry-after")) * SECOND;
-  const reset = header("x-ratelimit-remaining") === "0" ? Number(header("x-ratelimit-reset")) * SECOND : 0;
+  const retry = now + Number(headers.get("retry-after")) * SECOND;
+  const reset = headers.get("x-ratelimit-remaining") === "0" ? Number(headers.get("x-ratelimit-reset")) * SECOND : 0;
   const named = [retry, reset].find((time) => time > now) ?? now + MINUTE;
   const until = Math.max(Math.min(named, now + LONGEST_WAIT), notBefore(client));
   writeJson(client.notBeforeFile, until);
@@ -98,6 +98,7 @@ export function send(client: Client, target: string, sending: Sending = {}): Pro
     const request = `${sending.method ?? "GET"} ${url.pathname}`;
     const headers = {
       ...sending.headers,
+      ...(sending.body && { "content-type": "application/json" }),
       accept: "application/vnd.github+json",
       authorization: `Bearer ${client.token.value}`,
       "user-agent": "afk-engine",
@@ -117,7 +118,7 @@ export function send(client: Client, target: string, sending: Sending = {}): Pro
     } catch (error) {
       throw new Failure(`${url.host} gave no whole answer to ${request} (${messageOf(error)}). Next: try again later`);
     }
-    if (isRateLimit(reply)) throw backOff(client, (name) => reply.headers.get(name));
+    if (isRateLimit(reply)) throw backOff(client, reply.headers);
     if (reply.status >= 400) throw failureOf(client, request, reply);
     return reply;
   });
