@@ -70,16 +70,24 @@ export function openWorktree(path: string, sandbox: Sandbox, mirror: Mirror) {
     return parseStatus(await git.run(["status", "--porcelain=v2", "-z", "--ignore-submodules=none", ...shown]));
   }
 
-  /** Git overlooks changes to files that are flagged as unchanged or skipped. */
-  async function unflag(): Promise<void> {
-    const flagged = [...(await git.run(["ls-files", "-v", "-z"])).matchAll(/(?:^|\0)[a-zS] ([^\0]+)/g)];
-    const stdin = flagged.map(([, name]) => `${name}\0`).join("");
-    if (!stdin) return;
+  /** Git overlooks changes to files that are flagged as unchanged or skipped, so such flags are taken off. */
+  async function fullStatus(): Promise<Status> {
+    const [seen, files] = await Promise.all([status(), git.run(["ls-files", "-v", "-z"])]);
+    const stdin = [...files.matchAll(/(?:^|\0)[a-zS] ([^\0]+)/g)].map(([, name]) => `${name}\0`).join("");
+    if (!stdin) return seen;
     for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) {
       await git.run(["update-index", flag, "-z", "--stdin"], { stdin });
     }
     // A file that a sparse checkout left out was not deleted. This restores the missing ones and overwrites none.
     await git.attempt(["checkout-index", "--quiet", "-z", "--stdin"], { stdin });
+    return status();
+  }
+
+  /** The commits of every branch and every stash. */
+  async function refTips(): Promise<string> {
+    const refs = await git.run(["for-each-ref", "--format=%(objectname)%0a%(refname)", "refs/heads", "refs/stash"]);
+    if (!/^refs\/stash$/m.test(refs)) return refs;
+    return `${refs}\n${await git.run(["log", "--walk-reflogs", "--format=%H", "refs/stash", "--"])}`;
   }
 
   /** Copies commits to the mirror as a pack, which is data: the mirror checks it and runs nothing of theirs. */
@@ -115,14 +123,9 @@ export function openWorktree(path: string, sandbox: Sandbox, mirror: Mirror) {
   }
 
   async function gatherFrom(known: string[], withFiles: boolean): Promise<string[]> {
-    if (withFiles) await unflag();
-    const [now, branches, stashes] = await Promise.all([
-      status(),
-      git.run(["for-each-ref", "--format=%(objectname)", "refs/heads"]),
-      git.run(["log", "--walk-reflogs", "--ignore-missing", "--format=%H", "refs/stash", "--"]),
-    ]);
+    const [now, refs] = await Promise.all([withFiles ? fullStatus() : status(), refTips()]);
     const files = withFiles && now.dirty ? await snapshot(now) : "";
-    const tips = [...new Set(commitIds([files, now.head, branches, stashes].join("\n")))];
+    const tips = [...new Set(commitIds([files, now.head, refs].join("\n")))];
     const fresh = tips.filter((tip) => !known.includes(tip));
     const start = known[0] as string;
     const nested = now.modules[0] ?? (await nestedIn(fresh, start));
@@ -146,7 +149,7 @@ export function openWorktree(path: string, sandbox: Sandbox, mirror: Mirror) {
     path,
     git,
     status,
-    unflag,
+    fullStatus,
     exportCommits,
     gather,
     inEmptyFolder,

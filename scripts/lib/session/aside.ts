@@ -6,9 +6,9 @@ import { isInside, readJson, writeJson } from "../host/files.ts";
 import type { Run } from "./run.ts";
 
 /** Notes which ignored files are the setup's, before a gate or an agent adds to them. */
-export async function noteFurniture(run: Run): Promise<void> {
+export async function noteFurniture(run: Run, isBareCheckout = false): Promise<void> {
   if (existsSync(run.first.furniture)) return;
-  writeJson(run.first.furniture, (await run.tree.status()).ignored);
+  writeJson(run.first.furniture, isBareCheckout ? [] : (await run.tree.status()).ignored);
 }
 
 function isThere(path: string): boolean {

@@ -5,7 +5,7 @@ import type { Red } from "./command.ts";
 import { type Committed, commitWork } from "./commit.ts";
 import type { Verdict } from "./contract.ts";
 import { gateBase } from "./gate.ts";
-import { openWorkplace, requireInstallers, setUp } from "./prepare.ts";
+import { openWorkplace, requireInstallers, setUp, setupOf } from "./prepare.ts";
 import type { Run } from "./run.ts";
 
 /** A red base is the repo's trouble. A red stack is this issue's, since only it needs those branches together. */
@@ -25,13 +25,13 @@ function takeOver(run: Run): Promise<Committed> {
 }
 
 export async function build(run: Run, withBase: boolean): Promise<Verdict> {
-  await openWorkplace(run);
+  const isNew = await openWorkplace(run);
   const earlier = run.row.resumed ? await takeOver(run) : null;
   if (!earlier) requireInstallers(run);
   const broken = await setUp(run);
   // A setup that the earlier agent broke is for the next one to mend.
   if (broken && !earlier?.worked) return { outcome: "failed", reason: broken.reason };
-  await noteFurniture(run);
+  await noteFurniture(run, isNew && !run.settings.seed_from && !setupOf(run));
   const red = !earlier && withBase && (await gateBase(run));
   return red ? blameBase(run, red) : workUntilGreen(run, [run.row.start_sha], broken);
 }

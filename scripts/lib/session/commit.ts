@@ -87,8 +87,7 @@ async function flawOf(run: Run, head: string, starts: string[]): Promise<Red | n
 /** `starts` are the commits that the branch must contain; its own work is what they lack. */
 export async function commitWork(run: Run, starts: string[]): Promise<Committed> {
   const { tree, mirror, row } = run;
-  await tree.unflag();
-  let status = await tree.status();
+  let status = await tree.fullStatus();
   const astray = status.branch !== row.branch || tree.isRebasing() ? await returnToBranch(run, status) : null;
   if (astray) status = await tree.status();
   const { modules, dirty } = status;
