@@ -147,7 +147,7 @@ test.each([
 test("a remote or a file that cannot be read is unknown, never closed or absent", async () => {
   const { bare, tracker, files, watch } = await opened();
   renameSync(bare, `${bare}.away`);
-  await expect(watch(1)).rejects.toThrow("ls-remote");
+  await expect(watch(1)).rejects.toThrow("cannot read the remote");
   expect(files.view(1).state).toBe("open");
   writeFileSync(files.view(1).url, "---\nbranch: afk/1\n---\n");
   expect(await watch(1)).toBeUndefined();

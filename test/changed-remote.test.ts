@@ -70,3 +70,15 @@ test("a commit that a force-push took off the base is not pushed back, and that 
   expect(w.issue(1)).toMatchObject({ labels: ["ready-for-human"], comments: [expect.stringContaining("rewritten")] });
   expect((await w.afk("start", "web", 1)).stderr).toContain("it is parked (needs_input). Next: afk requeue web 1");
 });
+
+test("renaming a repo's entry during a run does not start its issue again", async () => {
+  await using w = await world({ tracker: "github" });
+  await w.addIssue({ agent: "signal begun; await go; touch a; commit" });
+  await w.tick("launch");
+  await w.reached("begun");
+  await Bun.write(w.home.configFile, (await Bun.file(w.home.configFile).text()).replace("  web:", "  site:"));
+  await w.tick("launch");
+  w.signal("go");
+  await w.quiet();
+  expect(w.finals()).toMatchObject([{ repo: "web", outcome: "success" }]);
+});

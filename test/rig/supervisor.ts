@@ -1,4 +1,5 @@
 /** `supervisor.ts <folder> <mark> plain|sandboxed <script>`: the least that a session is. Prints lines, exit, memory. */
+import { readText } from "../../scripts/lib/host/files.ts";
 import { openSandbox } from "../../scripts/lib/host/sandbox.ts";
 import { supervise } from "../../scripts/lib/host/supervise.ts";
 
@@ -9,4 +10,6 @@ const spec = { cwd, write: [cwd], read: [], hide: [], cache: `${cwd}/cache`, env
 const command = openSandbox({ ...spec, enabled: mode === "sandboxed" }).wrap(["sh", "-c", script]);
 const onLine = (line) => line === "ready" && console.log(line);
 const exit = await supervise(command, { mark, log: `${cwd}/log`, timeout: 80_000, signal: stop.signal, onLine });
-console.log(JSON.stringify({ ...exit, peakKb: process.resourceUsage().maxRSS }));
+// Linux counts the parent's size into a child's maxRSS.
+const [, own] = /VmHWM:\s*(\d+)/.exec(readText("/proc/self/status") ?? "") ?? [];
+console.log(JSON.stringify({ ...exit, peakKb: Number(own ?? process.resourceUsage().maxRSS) }));

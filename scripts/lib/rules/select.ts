@@ -1,8 +1,9 @@
 import { renderBranch } from "./branch.ts";
 import type { Ref, RefState, Ticket } from "./issue.ts";
+import type { Row } from "./run.ts";
 import type { RepoSettings } from "./settings.ts";
 import { type Footing, footingOf, whyUnfit } from "./stacks.ts";
-import { activeIn, type Claim, isDeferred, isOwed, isParked, type RepoState, repoState, type State } from "./state.ts";
+import { type Claim, isDeferred, isOwed, isParked, type RepoState, repoState, type State } from "./state.ts";
 import { SECOND } from "./time.ts";
 
 export type Branches = { local: Set<string>; remote: Set<string> };
@@ -154,11 +155,14 @@ function choose(lookups: Lookups, ticket: Ticket): Partial<Choice> {
 export function select(world: World): Choice[] {
   const { state, settings, tickets } = world;
   const repo = repoState(state, settings.name);
+  // An entry that is renamed during a run must not start the same issue again.
+  const isHere = ({ repo, source }: Row): boolean =>
+    repo === settings.name || (settings.github !== null && source.github === settings.github);
   const lookups: Lookups = {
     world,
     repo,
     listed: new Map(tickets.map((ticket) => [ticket.issue.number, ticket])),
-    running: new Set(activeIn(state, settings.name).map((row) => row.issue)),
+    running: new Set(Object.values(state.active).flatMap((row) => (isHere(row) ? [row.issue] : []))),
     // A stranger's issue must not be able to turn someone else's into a spec.
     specs: new Set([...repo.specs, ...tickets.flatMap((ticket) => (ticket.untrusted ? [] : ticket.parents))]),
   };

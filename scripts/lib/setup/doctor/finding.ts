@@ -13,10 +13,10 @@ export function good(what: string): Result {
   return { status: "ok", what, fix: null };
 }
 
-/** The engine's own messages end with their fix, which then wins over `fix`. */
+/** The engine's own messages end with their fix, which wins over `fix` unless it only leads back here. */
 export function bad(message: string, fix: string, status: "warn" | "fail" = "fail"): Result {
-  const [, what = message, own] = /^(.*?)\.? Next: (?!afk doctor$)(.*)$/s.exec(message) ?? [];
-  return { status, what: what.replace(/\.$/, ""), fix: own ?? fix };
+  const [, what = message, own] = /^(.*?)\.? Next: (.*)$/s.exec(message) ?? [];
+  return { status, what: what.replace(/\.$/, ""), fix: own && !own.endsWith("afk doctor") ? own : fix };
 }
 
 export function found(check: string, repo: string | null, results: Result | Result[]): Finding[] {
