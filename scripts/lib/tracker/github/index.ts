@@ -13,12 +13,15 @@ async function remoteOf(client: Client): Promise<Remote> {
   const url = `${(await factsOf(client)).url}.git`;
   const env = {
     AFK_GIT_TOKEN: client.token.value,
-    GIT_CONFIG_COUNT: "2",
+    GIT_CONFIG_COUNT: "3",
     // An empty helper switches off the user's own, which could answer as someone else or store this token.
     GIT_CONFIG_KEY_0: "credential.helper",
     GIT_CONFIG_VALUE_0: "",
     GIT_CONFIG_KEY_1: `credential.${new URL(url).origin}.helper`,
     GIT_CONFIG_VALUE_1: HELPER,
+    // From 2.46 on, git can skip its first try with no credential, which is a third of its requests.
+    GIT_CONFIG_KEY_2: `http.${url}.proactiveAuth`,
+    GIT_CONFIG_VALUE_2: "basic",
   };
   return { url, env };
 }
