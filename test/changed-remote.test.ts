@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { renameSync } from "node:fs";
 import { git, pushFiles } from "./rig/scratch.ts";
 import { stackWorld } from "./rig/stacks.ts";
+import { world } from "./rig/world.ts";
 
 test("claims follow a git remote that has moved, and a base branch that was renamed", async () => {
   await using w = await stackWorld();
