@@ -133,12 +133,10 @@ class World {
   }
 
   /** The processes of this afk and its runs, as `{pid, argv}`. */
-  processes() {
-    return readdirSync("/proc").flatMap((pid) => {
+  processes(pids = readdirSync("/proc").filter(Number)) {
+    return pids.flatMap((pid) => {
       try {
-        const [argv, env] = ["cmdline", "environ"].map((file) =>
-          readFileSync(`/proc/${Number(pid)}/${file}`, "latin1"),
-        );
+        const [argv, env] = ["cmdline", "environ"].map((file) => readFileSync(`/proc/${pid}/${file}`, "latin1"));
         return `${argv}${env}`.includes(`${this.root}/`)
           ? [{ pid: Number(pid), argv: argv.split("\0").join(" ") }]
           : [];
@@ -150,9 +148,12 @@ class World {
 
   /** Waits until no process is left. A process can hide for an instant while it starts, so it looks twice. */
   quiet() {
-    let looks = 0;
+    let [looks, left] = [0, []];
     return until(() => {
-      looks = this.processes().length === 0 ? looks + 1 : 0;
+      // While one that was seen lives, there is no need to read every process.
+      if (this.processes(left.slice(0, 1)).length > 0) return false;
+      left = this.processes().map(({ pid }) => pid);
+      looks = left.length === 0 ? looks + 1 : 0;
       return looks === 2;
     }, "quiet");
   }
