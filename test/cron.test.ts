@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readTick, TICKS } from "../scripts/lib/engine/tick.ts";
 import { readText } from "../scripts/lib/host/files.ts";
@@ -20,7 +20,6 @@ async function fire(w, line) {
 test("install and remove are idempotent, and leave all other lines byte for byte, another home's too", async () => {
   await using w = await newcomer();
   const bun = join(w.bin, "bun");
-  symlinkSync(process.execPath, bun);
   const others = Buffer.from(
     [
       `MAILTO=me\n# caf\xe9\n\n@daily backup 50\\%`,

@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "bun:test";
-import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import manifest from "../package.json";
 import { exec } from "../scripts/lib/host/exec.ts";
@@ -40,7 +40,6 @@ async function installAndWork(installer, from) {
   await using w = await newcomer();
   const prefix = join(w.userHome, "prefix");
   w.home = homeAt(join(w.userHome, ".afk"));
-  symlinkSync(process.execPath, join(w.bin, "bun"));
   mkdirSync(join(w.root, "tmp"));
   const env = {
     HOME: w.userHome,

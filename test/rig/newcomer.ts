@@ -1,5 +1,5 @@
 /** A world in which nothing is set up yet, and stand-ins for the user's own tools. */
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { checkConfig } from "../../scripts/lib/config/check.ts";
 import { loadEnv } from "../../scripts/lib/config/env.ts";
@@ -21,6 +21,8 @@ export function withTools(w) {
   w.table = join(w.bin, "table");
   w.tool = (name, script) => writeFiles(w.bin, { [name]: script.startsWith("#!") ? script : `#!/bin/sh\n${script}` });
   mkdirSync(w.bin, { recursive: true });
+  // As npm installs it, the running file is bun.exe, so its folder gives no `bun`.
+  symlinkSync(process.execPath, join(w.bin, "bun"));
   w.tool("crontab", CRONTAB);
   w.tool("gh", "exit 1");
   w.tool("claude", `echo '{"loggedIn": true, "authMethod": "claude.ai"}'`);

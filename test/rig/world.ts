@@ -11,7 +11,7 @@
  * `w.reached` and the block's own `signal NAME` and `await NAME`. The gate can use `$SHARED` as well.
  */
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { stringify } from "yaml";
 import { signal } from "../../scripts/lib/host/exec.ts";
 import { readText } from "../../scripts/lib/host/files.ts";
@@ -93,7 +93,7 @@ class World {
       sandbox_paths: { write: [this.shared] },
     };
     const env = {
-      PATH: `${dirname(process.execPath)}:${AGENT_PATH}`,
+      PATH: AGENT_PATH,
       SHARED: this.shared,
       GITHUB_TOKEN: this.github?.token,
       ...vars,

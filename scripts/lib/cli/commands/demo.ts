@@ -1,6 +1,6 @@
-import { mkdtempSync, realpathSync } from "node:fs";
+import { mkdtempSync, realpathSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Command } from "commander";
 import { stringify } from "yaml";
 import { $ } from "zx/core";
@@ -31,14 +31,11 @@ async function demo(): Promise<void> {
   const words = { git: await createProject(root), verify_cmd: "bun test", build_cmd: quoted(agent), sandbox: "none" };
   writeText(homeAt(root).configFile, stringify({ worktree_dir: join(root, "worktrees"), repos: { words } }));
   writeText(agent, AGENT, 0o755);
+  // For the gate: this Bun may be off PATH, and npm names its file bun.exe.
+  symlinkSync(process.execPath, join(root, "bun"));
   writeText(
     command,
-    execScript([
-      "env",
-      `AFK_HOME=${root}`,
-      `PATH=${dirname(process.execPath)}:${process.env.PATH}`,
-      ...scriptArgv("afk.ts"),
-    ]),
+    execScript(["env", `AFK_HOME=${root}`, `PATH=${root}:${process.env.PATH}`, ...scriptArgv("afk.ts")]),
     0o755,
   );
 
