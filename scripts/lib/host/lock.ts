@@ -1,5 +1,4 @@
-import type { EventEmitter } from "node:events";
-import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, Failure } from "../rules/errors.ts";
 import { formatDuration, MINUTE } from "../rules/time.ts";
@@ -30,16 +29,20 @@ function unlessRaced(step: () => void): boolean {
 let library: typeof import("proper-lockfile") | undefined;
 
 /**
- * On loading, proper-lockfile listens for every fatal signal, and kills the process if it finds no other listener left.
- * That defeats a `process.once` handler, and a dead holder's lock needs no cleaning up, so its listeners are removed.
+ * proper-lockfile is loaded with stand-ins for two of its packages. signal-exit would kill the process on a signal that
+ * a `process.once` handler has taken, and a dead holder's lock needs no cleaning up. graceful-fs adds nothing to these
+ * four calls, and loading it would be a third of an idle tick.
  */
 function loadLibrary(): typeof import("proper-lockfile") {
-  const events: EventEmitter = process;
-  const before = new Set(events.eventNames().flatMap((name) => events.listeners(name)));
+  const standIns = { "signal-exit": () => {}, "graceful-fs": { mkdirSync, rmdirSync, statSync, utimesSync } };
+  const paths = [require.resolve("proper-lockfile")];
+  const files = Object.entries(standIns).map(([name, exports]) => {
+    const file = require.resolve(name, { paths });
+    require.cache[file] = { exports } as NodeJS.Module;
+    return file;
+  });
   const loaded = require("proper-lockfile");
-  for (const name of events.eventNames()) {
-    for (const listener of events.listeners(name)) if (!before.has(listener)) events.off(name, listener as () => void);
-  }
+  for (const file of files) delete require.cache[file];
   return loaded;
 }
 
