@@ -1,11 +1,14 @@
 import { expect, test } from "bun:test";
 import { appWorld, specOf } from "./rig/app.ts";
+import { long, onTrackers } from "./rig/long.ts";
 import { startModel } from "./rig/model.ts";
 import { git, pushFiles, scratch } from "./rig/scratch.ts";
 import { until } from "./rig/world.ts";
 
-for (const tracker of ["builtin", "github"]) {
-  test.concurrent(`six criteria in two milestones become a branch on which all six commands pass (${tracker})`, async () => {
+onTrackers(
+  "six criteria in two milestones become a branch on which all six commands pass",
+  "builtin",
+  async (tracker) => {
     const waves = [
       'propose a 1,2 "touch f1 f2"; propose b 3 "test -e f1 && touch f3" --after a',
       'propose c 4,5,6 "touch f4 f5 f6"',
@@ -32,8 +35,8 @@ for (const tracker of ["builtin", "github"]) {
     expect(w.savedRefs()).toEqual([]);
     expect(w.stops()).toEqual(["done"]);
     expect(w.events().filter(({ type }) => type === "batch_end")).toHaveLength(1);
-  });
-}
+  },
+);
 
 test.concurrent("two waves that bring nothing new stop it, whatever the planner says or commits", async () => {
   const waves = [
@@ -172,7 +175,7 @@ test.concurrent("--check runs each command on a clean tree, and a failure inside
   expect([code, JSON.parse(stdout).map(({ met }) => met)]).toEqual([1, [true, false, false]]);
 });
 
-test.concurrent("it waits for pending CI, and with fix_on an agent resolves a conflict within the wave", async () => {
+long.concurrent("it waits for pending CI, and with fix_on an agent resolves a conflict within the wave", async () => {
   // A fix's brief holds the issue too, so the same script runs again, on the conflict.
   const waves = ['propose a 1 "touch f1; echo a > both"; propose b 2 "touch f2; echo b > both"'];
   await using w = await appWorld({ tracker: "github", waves, settings: { fix_on: ["conflict"] } });
@@ -186,7 +189,7 @@ test.concurrent("it waits for pending CI, and with fix_on an agent resolves a co
   expect(w.runsOf("fix")).toMatchObject([{ issue: 2, outcome: "success" }]);
 });
 
-test.concurrent("the real Claude Code plans a wave, after a usage limit that costs no wave", async () => {
+long.concurrent("the real Claude Code plans a wave, after a usage limit that costs no wave", async () => {
   const plan = [{ run: "labctl issue propose --key a --title Files --body 'Make them.' --criteria 1" }];
   const work = [{ run: "labctl issue propose --key b 2> f1; git add . && git commit -qm Files" }];
   const model = startModel((prompt) => {

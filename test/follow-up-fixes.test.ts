@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
+import { onTrackers } from "./rig/long.ts";
 import { git } from "./rig/scratch.ts";
-import { stackWorld, TRACKERS } from "./rig/stacks.ts";
+import { stackWorld } from "./rig/stacks.ts";
 import { agentBlock } from "./rig/world.ts";
 
 const ask = (script) => `/afk please${agentBlock(script)}`;
@@ -12,8 +13,9 @@ async function withPull(tracker, settings = {}, issue = []) {
   return w;
 }
 
-test.each(TRACKERS)(
-  "/afk starts one fix on the present head, before new issues and after a pause (%s)",
+onTrackers(
+  "/afk starts one fix on the present head, before new issues and after a pause",
+  "builtin",
   async (tracker) => {
     await using w = await withPull(tracker, { jobs: 1 });
     const theirs = w.push("afk/1", { "theirs.txt": "" });
@@ -55,7 +57,7 @@ test("a fix that fails the gate pushes nothing, says so, and is not repeated", a
   expect(w.said(1).at(-1)).toContain("Nothing was pushed");
 });
 
-test.each(TRACKERS)("fix_on answers a review once, and then a conflict with the base (%s)", async (tracker) => {
+onTrackers("fix_on answers a review once, and then a conflict with the base", "github", async (tracker) => {
   const agent = "echo $RANDOM > README.md; commit";
   await using w = await withPull(tracker, { fix_on: ["review", "conflict"] }, { agent });
   const review = (body) =>

@@ -14,6 +14,7 @@ import {
   withIssue,
   withModel,
 } from "./rig/endings.ts";
+import { long } from "./rig/long.ts";
 import { pushFiles, scratch } from "./rig/scratch.ts";
 
 const BLAMELESS = { outcome: "deferred", strikes: 0, labels: ["ready-for-agent"], comments: [] };
@@ -49,7 +50,7 @@ test("a usage limit holds the host until its reset, then the work goes on with t
   expect(first.left.ms).toBeLessThanOrEqual(3 * HOUR);
 });
 
-test("Codex reports no cost, yet its work before a usage limit is continued too", async () => {
+long("Codex reports no cost, yet its work before a usage limit is continued too", async () => {
   await using w = await withModel([commitOf("first"), { limit: Date.now() + HOUR }], { agent: "codex" });
   await w.night();
   expect(aftermath(w)).toMatchObject(BLAMELESS);
@@ -156,7 +157,7 @@ test("a red base pays for no agent, is gated again after a backoff, and lifts wh
   expect(sharedLines(w, "gates")).toHaveLength(5);
 });
 
-test("a green base is gated once for each tree and command", async () => {
+long("a green base is gated once for each tree and command", async () => {
   const gate = (name) => ({ settings: { verify_cmd: `ls issue-* || echo ${name} >> $SHARED/bases` } });
   await using w = await withIssue("", gate("one"));
   await w.addIssue();
@@ -182,7 +183,7 @@ test("max_usd_per_run ends the attempts, and max_usd_per_day holds the host for 
   expect(w.finals()[1]).toMatchObject({ outcome: "success", cost_usd: null, counted_usd: 2 });
 });
 
-test("a run that the daily cap cuts short is no strike, and goes on the next day with a new share", async () => {
+long("a run that the daily cap cuts short is no strike, and goes on the next day with a new share", async () => {
   await using w = await withModel([{ ...commitOf("first"), usage: { output_tokens: 200_000 } }, commitOf("second")]);
   w.configure({ host: { max_usd_per_day: 1 } });
   await w.night();

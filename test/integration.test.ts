@@ -1,53 +1,51 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
+import { onTrackers } from "./rig/long.ts";
 import { git, scratch } from "./rig/scratch.ts";
-import { stackWorld, TRACKERS } from "./rig/stacks.ts";
+import { stackWorld } from "./rig/stacks.ts";
 
 const integrations = (w) => w.finals().filter(({ kind }) => kind === "integration");
 const creates = (path, text = "$AFK_TICKET") => `mkdir -p "$(dirname ${path})"; echo "${text}" > ${path}; commit`;
 
-test.each(TRACKERS)(
-  "an idle repo's pull requests are tried together once, and none is touched (%s)",
-  async (tracker) => {
-    const files = { "README.md": "widgets\n", "docs/plan.md": "Search will come with #2.\n" };
-    const settings = { integration: true, integration_verify_cmd: 'ls db/migrations > "$SHARED/seen"' };
-    await using w = await stackWorld({ tracker, files, settings });
-    await w.addIssues(
-      { after: [2], agent: creates("db/migrations/0008_more.sql") },
-      { agent: `${creates("db/migrations/0007_a.sql")}; ${creates("same.txt")}` },
-      { agent: creates("db/migrations/0007_b.sql") },
-      { agent: creates("same.txt") },
-      [4],
-    );
-    await w.night();
-    await w.night();
+onTrackers("an idle repo's pull requests are tried together once, and none is touched", "builtin", async (tracker) => {
+  const files = { "README.md": "widgets\n", "docs/plan.md": "Search will come with #2.\n" };
+  const settings = { integration: true, integration_verify_cmd: 'ls db/migrations > "$SHARED/seen"' };
+  await using w = await stackWorld({ tracker, files, settings });
+  await w.addIssues(
+    { after: [2], agent: creates("db/migrations/0008_more.sql") },
+    { agent: `${creates("db/migrations/0007_a.sql")}; ${creates("same.txt")}` },
+    { agent: creates("db/migrations/0007_b.sql") },
+    { agent: creates("same.txt") },
+    [4],
+  );
+  await w.night();
+  await w.night();
 
-    const [row, ...later] = integrations(w);
-    expect([row.outcome, row.reason, row.attempts, later]).toEqual([
-      "success",
-      "3 of 5 merged, and the gate was green",
-      0,
-      [],
-    ]);
-    expect(row.integration).toMatchObject({
-      order: [2, 1, 3],
-      clashes: [{ earlier: 2, later: 4, paths: ["same.txt"] }],
-      left_out: [
-        { issue: 4, why: "it conflicts with #2 in same.txt" },
-        { issue: 5, why: "it is stacked on #4, which did not merge" },
-      ],
-      oversights: [
-        "#2 (0007_a.sql) and #3 (0007_b.sql) each take number 7 in db/migrations/.",
-        "#2 and #4 each create same.txt.",
-        "docs/plan.md:1 speaks of #2 in the future tense.",
-      ],
-    });
-    expect(await Bun.file(`${w.shared}/seen`).text()).toBe("0007_a.sql\n0007_b.sql\n0008_more.sql\n");
-    for (const { issue, verified_sha } of w.finals().filter(({ kind }) => kind === "issue"))
-      expect([w.tip(`afk/${issue}`), w.said(issue)]).toEqual([verified_sha, []]);
-    expect([w.branches().length, existsSync(row.worktree)]).toEqual([6, false]);
-  },
-);
+  const [row, ...later] = integrations(w);
+  expect([row.outcome, row.reason, row.attempts, later]).toEqual([
+    "success",
+    "3 of 5 merged, and the gate was green",
+    0,
+    [],
+  ]);
+  expect(row.integration).toMatchObject({
+    order: [2, 1, 3],
+    clashes: [{ earlier: 2, later: 4, paths: ["same.txt"] }],
+    left_out: [
+      { issue: 4, why: "it conflicts with #2 in same.txt" },
+      { issue: 5, why: "it is stacked on #4, which did not merge" },
+    ],
+    oversights: [
+      "#2 (0007_a.sql) and #3 (0007_b.sql) each take number 7 in db/migrations/.",
+      "#2 and #4 each create same.txt.",
+      "docs/plan.md:1 speaks of #2 in the future tense.",
+    ],
+  });
+  expect(await Bun.file(`${w.shared}/seen`).text()).toBe("0007_a.sql\n0007_b.sql\n0008_more.sql\n");
+  for (const { issue, verified_sha } of w.finals().filter(({ kind }) => kind === "issue"))
+    expect([w.tip(`afk/${issue}`), w.said(issue)]).toEqual([verified_sha, []]);
+  expect([w.branches().length, existsSync(row.worktree)]).toEqual([6, false]);
+});
 
 test("afk integrate reports a gate that is red only together, clashes with the base, and no file of the base's", async () => {
   await using w = await stackWorld({ settings: { verify_cmd: "test ! -e issue-1.txt || test ! -e issue-2.txt" } });

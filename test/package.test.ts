@@ -5,6 +5,7 @@ import manifest from "../package.json";
 import { exec } from "../scripts/lib/host/exec.ts";
 import { readText } from "../scripts/lib/host/files.ts";
 import { homeAt, PACKAGE_ROOT } from "../scripts/lib/host/home.ts";
+import { long } from "./rig/long.ts";
 import { newcomer } from "./rig/newcomer.ts";
 import { startRegistry } from "./rig/registry.ts";
 import { git, scratch, writeFiles } from "./rig/scratch.ts";
@@ -80,10 +81,9 @@ async function installAndWork(installer, from) {
   expect([existsSync(join(installed, "state")), readText(w.home.cronLog)]).toEqual([false, null]);
 }
 
-test.each([
-  ["bun", "a git URL"],
-  [npm ? "npm" : "bun", "a packed tarball"],
-])("installed by %s from %s, the demo and cron's ticks run, with state in ~/.afk", installAndWork);
+const INSTALLED = "installed by %s from %s, the demo and cron's ticks run, with state in ~/.afk";
+test.each([["bun", "a git URL"]])(INSTALLED, installAndWork);
+long.each([[npm ? "npm" : "bun", "a packed tarball"]])(INSTALLED, installAndWork);
 
 test("the lock file names no registry, and every dependency is used", async () => {
   expect(readText(join(PACKAGE_ROOT, "bun.lock"))).not.toContain("://");

@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
 import { readdirSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { onTrackers } from "./rig/long.ts";
 import { git, scratch, writeFiles } from "./rig/scratch.ts";
-import { stackWorld, TRACKERS } from "./rig/stacks.ts";
+import { stackWorld } from "./rig/stacks.ts";
 
 const CRITERIA = "## Acceptance criteria\n\n- [ ] It works\n";
 
@@ -16,7 +17,7 @@ async function planByIssue(w, ...args) {
   return Object.fromEntries((await w.json("plan", ...args)).map((entry) => [entry.issue, entry]));
 }
 
-test.each(TRACKERS)("the plan shows waves, bases, limits and warnings, and writes nothing (%s)", async (tracker) => {
+onTrackers("the plan shows waves, bases, limits and warnings, and writes nothing", "github", async (tracker) => {
   await using w = await stackWorld({ tracker, settings: { model: "sonnet" } });
   await w.addIssues(
     { body: `Edit src/a.ts\n\nVerify: make quick\nModel: opus\nEffort: High\nTimeout: 1h30m\n\n${CRITERIA}` },
@@ -139,7 +140,7 @@ test("with stack: false a dependant waits for the merge, and the plan warns of a
   ]);
 });
 
-test.each(TRACKERS)("a red blocker's dependants wait, say why, and go on after a requeue (%s)", async (tracker) => {
+onTrackers("a red blocker's dependants wait, say why, and go on after a requeue", "builtin", async (tracker) => {
   await using w = await stackWorld({ tracker, settings: { max_attempts: 1 } });
   await w.addIssues({ agent: 'touch one; test -e "$SHARED/mended" || touch red; commit' }, [1], [2]);
   await w.night();

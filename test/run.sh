@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs all that the tests need, then runs Biome, tsc and the tests. With arguments, runs only those tests.
+# Installs all that the tests need, then runs Biome, tsc and the tests. With paths, runs only those tests,
+# long ones included.
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/bootstrap.sh
@@ -29,5 +30,6 @@ bun install --silent --frozen-lockfile
 if [ $# = 0 ]; then
   bun --bun run lint
   bun --bun run types
+  export AFK_TEST_QUICK=1
 fi
 exec bun test --parallel --timeout 90000 --preload ./test/rig/preload.ts "$@"

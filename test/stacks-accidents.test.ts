@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { long } from "./rig/long.ts";
 import { stackWorld } from "./rig/stacks.ts";
 
 const HUMAN = ["ready-for-human"];
@@ -10,7 +11,7 @@ async function stackOf(issues, settings = {}) {
   return w;
 }
 
-test("work merged into a parent that had just merged gets a new pull request, and lands", async () => {
+long("work merged into a parent that had just merged gets a new pull request, and lands", async () => {
   await using w = await stackOf([[], [1], [2]]);
   const lost = w.pull(2);
   for (const issue of [1, 2, 3]) await w.merge(issue);
@@ -27,17 +28,20 @@ test("work merged into a parent that had just merged gets a new pull request, an
   expect(w.branches()).toEqual(["afk/1", "main"]);
 });
 
-test("a child closed by the deletion of its merged parent's branch is opened anew, but not one that a person closed", async () => {
-  await using w = await stackOf([[], [1], [1]]);
-  w.repo.closePull(w.pull(3));
-  await w.ticks("janitor");
-  await w.merge(1, "squash", { deleteBranch: true });
-  expect(w.bases()).toEqual({});
-  await w.settle();
-  expect(w.bases()).toEqual({ "afk/2": "main" });
-  expect(w.diffOf(2)).toEqual(["issue-2.txt"]);
-  expect(w.tip("afk/1")).toBe("");
-});
+long(
+  "a child closed by the deletion of its merged parent's branch is opened anew, but not one that a person closed",
+  async () => {
+    await using w = await stackOf([[], [1], [1]]);
+    w.repo.closePull(w.pull(3));
+    await w.ticks("janitor");
+    await w.merge(1, "squash", { deleteBranch: true });
+    expect(w.bases()).toEqual({});
+    await w.settle();
+    expect(w.bases()).toEqual({ "afk/2": "main" });
+    expect(w.diffOf(2)).toEqual(["issue-2.txt"]);
+    expect(w.tip("afk/1")).toBe("");
+  },
+);
 
 test("lost work whose branch is gone goes to a person, once, and afk publish brings it back", async () => {
   await using w = await stackOf([[], [1]]);
@@ -77,7 +81,7 @@ test("a restack that git or the gate refuses is tried once, starts no agent, and
   expect([w.diffOf(3), w.issue(3).labels, w.fixes().length]).toEqual([["uses-new"], ["in-review"], 3]);
 });
 
-test("a pull request whose parents come to conflict says so once, and still answers /afk", async () => {
+long("a pull request whose parents come to conflict says so once, and still answers /afk", async () => {
   await using w = await stackOf([[], [], [1, 2]]);
   for (const parent of [1, 2]) w.push(`afk/${parent}`, { "README.md": `${parent}\n` });
   await w.ticks("janitor", "launch", "janitor", "launch", "janitor");

@@ -4,8 +4,6 @@ import { issuesOf } from "../../scripts/lib/tracker/builtin/issues.ts";
 import { git, pushFiles } from "./scratch.ts";
 import { agentBlock, world } from "./world.ts";
 
-export const TRACKERS = ["builtin", "github"];
-
 const LABELS = { ready: "ready-for-agent", review: "in-review", human: "ready-for-human" };
 
 export function blockedBy(...numbers) {
