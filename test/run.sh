@@ -32,4 +32,5 @@ if [ $# = 0 ]; then
   bun --bun run types
   export AFK_TEST_QUICK=1
 fi
-exec bun test --parallel --timeout 90000 --preload ./test/rig/preload.ts "$@"
+# One worker more than there are cores, since some tests only wait.
+exec bun test --parallel=$(($(getconf _NPROCESSORS_ONLN) + 1)) --timeout 90000 --preload ./test/rig/preload.ts "$@"

@@ -29,6 +29,9 @@ eval "\${block:-echo \\$RANDOM >> issue-$AFK_TICKET.txt; commit}"`;
 /** Each world has a new home folder, in which Bun would transpile every package again. */
 const TRANSPILED = scratch();
 
+/** Saves CI an eighth of its time, most of which goes to short-lived processes. Other runs start Bun as users do. */
+const CHEAP_START = process.env.AFK_TEST_QUICK ? { NODE_COMPILE_CACHE: TRANSPILED, BUN_JSC_useJIT: "0" } : {};
+
 export function agentBlock(script) {
   return `\n\n\`\`\`agent\n${script}\n\`\`\`\n`;
 }
@@ -72,6 +75,7 @@ class World {
     HOME: this.userHome,
     AFK_HOME: this.home.root,
     BUN_RUNTIME_TRANSPILER_CACHE_PATH: TRANSPILED,
+    ...CHEAP_START,
   };
   given = { host: {}, settings: {}, vars: {}, repos: {} };
   offset = 0;
@@ -89,7 +93,7 @@ class World {
       verify_cmd: "test ! -e red",
       build_cmd: AGENT,
       integration: false,
-      env: ["SHARED", "BUN_OPTIONS"],
+      env: ["SHARED", "BUN_OPTIONS", ...Object.keys(CHEAP_START)],
       sandbox_paths: { write: [this.shared] },
     };
     const env = {
