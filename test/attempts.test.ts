@@ -94,6 +94,29 @@ test("the gate sees what the setup installed, but not what the base's gate built
   expect(w.row.outcome).toBe("success");
 });
 
+const INSTALLING = {
+  setup_cmd:
+    "echo ran >> $SHARED/setups; test -e stamp || { mkdir -p deps/lib; echo buggy > deps/lib/a; touch stamp; }",
+  files: { ".gitignore": "deps\nstamp\n" },
+};
+
+test.each([
+  ["patches", "echo fixed > deps/lib/a", "grep -q fixed deps/lib/a"],
+  ["adds to", "touch deps/lib/b", "test -e deps/lib/b"],
+  ["removes from", "rm deps/lib/a", "test ! -e deps/lib/a"],
+])("an agent that %s what the setup installed does not pass the gate by it", async (_, change, verify_cmd) => {
+  const { setup_cmd, files } = INSTALLING;
+  await using w = await ran(`${change}; touch work; commit`, { setup_cmd, verify_cmd }, files);
+  expect([w.row.outcome, w.tip("afk/1")]).toEqual(["failed", ""]);
+  expect(readFileSync(join(w.row.worktree, "deps/lib/a"), "utf8")).toBe("buggy\n");
+});
+
+test("a tool's cache among the installed files costs no second setup", async () => {
+  const agent = "mkdir deps/.cache deps/lib/__pycache__; touch deps/.cache/a deps/lib/__pycache__/a work; commit";
+  await using w = await ran(agent, { setup_cmd: INSTALLING.setup_cmd }, INSTALLING.files);
+  expect([w.row.outcome, sharedLines(w, "setups")]).toEqual(["success", ["ran"]]);
+});
+
 test.each(["skip-worktree", "assume-unchanged"])("a change hidden by %s is in the commit that passed", async (flag) => {
   const agent = `git update-index --${flag} README.md; echo fixed > README.md; touch work; commit`;
   await using w = await ran(agent, { verify_cmd: "grep -q fixed README.md" });

@@ -45,6 +45,13 @@ onTrackers(
   },
 );
 
+test("a fix does not pass the gate by a file that git ignores", async () => {
+  await using w = await withPull("builtin", { max_attempts: 1, verify_cmd: "test ! -e asked || test -e needed" });
+  await w.say(1, ask("echo needed > .gitignore; touch asked needed; commit"));
+  await w.settle();
+  expect(w.fixes()).toMatchObject([{ outcome: "failed" }]);
+});
+
 test("a fix that fails the gate pushes nothing, says so, and is not repeated", async () => {
   await using w = await withPull("builtin", { max_attempts: 1 });
   const head = w.tip("afk/1");

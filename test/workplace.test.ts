@@ -89,7 +89,8 @@ test("seeded files and the setup's litter are there for the gate, and in no comm
   writeFiles(seeds, { ...local, ".gitignore": ".env*\nnode_modules\n" });
   const verify_cmd = "cat .env apps/api/.env.local made-for-1 && ! test -e node_modules && grep -q theirs .env.example";
   const settings = { seed_from: seeds, setup_cmd: "touch $AFK_WORKTREE/made-for-$AFK_TICKET", verify_cmd };
-  await using w = await withIssue("touch work", { files: { ".env.example": "theirs" }, settings });
+  // The agent spoils the setup's file, so the seeds must outlast a second setup.
+  await using w = await withIssue("touch work; echo >> made-for-1", { files: { ".env.example": "theirs" }, settings });
   await w.night();
   expect([outcomes(w), filesAt(w.remote, "afk/1"), savedFiles(w)]).toEqual([["success"], [".env.example", "work"], []]);
 });

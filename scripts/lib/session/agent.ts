@@ -3,7 +3,6 @@ import { writeText } from "../host/files.ts";
 import type { AgentResult } from "../rules/attempt.ts";
 import { briefForAttempt } from "../text/brief.ts";
 import { seedPrompt } from "../text/prompt.ts";
-import { noteFurniture } from "./aside.ts";
 import type { Red } from "./command.ts";
 import { type Message, readOutbox } from "./contract.ts";
 import { logOf, type Run } from "./run.ts";
@@ -29,7 +28,6 @@ function lastLineOf(words: string): Attempted["said"] {
 /** One fresh agent, which is told what went wrong before it. */
 export async function attempt(run: Run, failure: Red | null, prompt = seedPrompt(run.settings)): Promise<Attempted> {
   const { row, settings, signal, meter } = run;
-  await noteFurniture(run);
   signal.throwIfAborted();
   const seen = readOutbox(run.first.outbox).at(-1)?.line ?? -1;
   const counter = meter.beginAttempt();

@@ -1,25 +1,17 @@
-/** Hides the ignored files that an agent made from the gate: they are not in the commit, so it must pass without them. */
-import { existsSync, lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
+/** Hides the ignored files that an agent made or changed from the gate: they are not in the commit, so it must pass without them. */
+import { lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { placesOf } from "../git/checkout.ts";
 import { isInside, readJson, writeJson } from "../host/files.ts";
 import type { Run } from "./run.ts";
-
-/** Notes which ignored files are the setup's, before a gate or an agent adds to them. */
-export async function noteFurniture(run: Run, isBareCheckout = false): Promise<void> {
-  if (existsSync(run.first.furniture)) return;
-  writeJson(run.first.furniture, isBareCheckout ? [] : (await run.tree.status()).ignored);
-}
 
 function isThere(path: string): boolean {
   return Boolean(lstatSync(path, { throwIfNoEntry: false }));
 }
 
 /** A name that is not UTF-8 cannot be found again from its text, so that file stays. */
-export function setAside({ row: { worktree }, first }: Run, ignored: string[]): string[] {
-  const furniture = new Set(readJson<string[]>(first.furniture) ?? ignored);
+export function setAside({ row: { worktree } }: Run, ignored: string[]): string[] {
   const paths = ignored
-    .filter((path) => !furniture.has(path))
     .map((path) => path.replace(/\/$/, ""))
     .filter((path) => isInside(dirname(join(worktree, path)), worktree) && isThere(join(worktree, path)));
   const { aside } = placesOf(worktree);

@@ -1,11 +1,12 @@
 /** An issue's run: from a fresh worktree, or on from what an earlier run left. */
-import { noteFurniture, putBack } from "./aside.ts";
+import { putBack } from "./aside.ts";
 import { check, green, workUntilGreen } from "./attempts.ts";
 import type { Red } from "./command.ts";
 import { type Committed, commitWork } from "./commit.ts";
 import type { Verdict } from "./contract.ts";
+import { noteFurniture } from "./furniture.ts";
 import { gateBase } from "./gate.ts";
-import { openWorkplace, requireInstallers, setUp, setupOf } from "./prepare.ts";
+import { openWorkplace, requireInstallers, setUp } from "./prepare.ts";
 import type { Run } from "./run.ts";
 
 /** A red base is the repo's trouble. A red stack is this issue's, since only it needs those branches together. */
@@ -31,7 +32,7 @@ export async function build(run: Run, withBase: boolean): Promise<Verdict> {
   const broken = await setUp(run);
   // A setup that the earlier agent broke is for the next one to mend.
   if (broken && !earlier?.worked) return { outcome: "failed", reason: broken.reason };
-  await noteFurniture(run, isNew && !run.settings.seed_from && !setupOf(run));
+  await noteFurniture(run, isNew);
   const red = !earlier && withBase && (await gateBase(run));
   return red ? blameBase(run, red) : workUntilGreen(run, [run.row.start_sha], broken);
 }

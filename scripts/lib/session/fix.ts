@@ -8,6 +8,7 @@ import { check, green, workUntilGreen } from "./attempts.ts";
 import type { Red } from "./command.ts";
 import { commitWork } from "./commit.ts";
 import type { Move, Verdict, Work } from "./contract.ts";
+import { noteFurniture } from "./furniture.ts";
 import { openWorkplace, setUp } from "./prepare.ts";
 import type { Run } from "./run.ts";
 
@@ -60,10 +61,11 @@ async function mend(run: Run, agent: (Work & { do: "fix" })["agent"], { starts, 
 }
 
 export async function fix(run: Run, { move, agent }: Work & { do: "fix" }): Promise<Verdict> {
-  await openWorkplace(run);
+  const isNew = await openWorkplace(run);
   // Before the move: a conflict can leave a manifest that no installer reads.
   const broken = await setUp(run);
   if (broken && agent !== "always") return { outcome: "failed", reason: broken.reason };
+  if (agent !== "never") await noteFurniture(run, isNew);
   const moved = move ? await restack(run, move) : { starts: [run.head], conflicts: [] };
   const verdict = await mend(run, agent, moved);
   // Only a rebase, or plain commits on top of afk's own, leave a history that afk may rewrite.

@@ -5,6 +5,7 @@ import { hiddenFilesNote } from "../text/brief.ts";
 import { putBack, setAside } from "./aside.ts";
 import { inTurn, type Red, runCommand } from "./command.ts";
 import type { Committed } from "./commit.ts";
+import { unfitForGate } from "./furniture.ts";
 import { setUp, setupOf } from "./prepare.ts";
 import type { Run } from "./run.ts";
 
@@ -45,11 +46,12 @@ export async function gateCommit(
   const logName = `gate-${Math.max(run.meter.progress.fields.attempts, 1)}.log`;
   // The setup's files were noted when the worktree was made.
   const installedAt = run.row.resumed ? run.row.start_sha : run.head;
-  const reinstall = setupOf(run) && (await run.mirror.changedPaths(installedAt, head)).some(steersSetup);
-  const hidden = setAside(run, ignored);
+  const { paths, altered } = unfitForGate(run, ignored);
+  const reinstall = altered || (setupOf(run) && (await run.mirror.changedPaths(installedAt, head)).some(steersSetup));
+  const hidden = setAside(run, paths);
   try {
     const red = (reinstall && (await setUp(run))) || (await inTurn(run, () => runGate(run, "gate", logName, head)));
-    return red && { ...red, output: red.output + hiddenFilesNote(hidden) };
+    return red && { ...red, output: red.output + hiddenFilesNote(hidden, altered) };
   } finally {
     putBack(run);
   }

@@ -109,7 +109,8 @@ export function conflictNote(paths: string[]): string {
   return `A merge is under way. Resolve these files so that both sides' intent survives, then commit:\n${pathList(paths)}`;
 }
 
-export function hiddenFilesNote(paths: string[]): string {
+export function hiddenFilesNote(paths: string[], setUpAgain: boolean): string {
   if (paths.length === 0) return "";
-  return `\nafk: git ignores these files, so they are not in the commit and the gate ran without them:\n${pathList(paths.slice(0, 20))}\n`;
+  const how = setUpAgain ? "with only what a fresh setup makes of them" : "without them";
+  return `\nafk: git ignores these files, so they are not in the commit and the gate ran ${how}:\n${pathList(paths.slice(0, 20))}\n`;
 }
