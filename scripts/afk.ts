@@ -45,7 +45,7 @@ pointToHelp(program, "afk");
 try {
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode && 2;
+  if (error instanceof CommanderError) process.exitCode = error.exitCode ? 2 : process.exitCode;
   else {
     // The system's own errors, such as a folder that cannot be written, name no next command.
     warn(`afk: ${messageOf(error)}${error instanceof Failure ? "" : ". Next: afk doctor"}`);

@@ -38,3 +38,15 @@ test.concurrent("a reader that has gone changes no exit code", async () => {
     Bun.spawn(["bash", "-c", script, "bash", ...scriptArgv("afk.ts", ...args)], { env: w.env }).exited;
   expect(await Promise.all([exitOf("--help"), exitOf("status"), exitOf("plan", "nope")])).toEqual([0, 0, 2]);
 });
+
+test.skipIf(process.platform !== "linux").concurrent("output that a full disk loses fails the command", async () => {
+  await using w = await world();
+  await w.addIssue();
+  await w.night();
+  for (const line of ["--help", "status", "report", "report --json", "logs web 1", "issue list web --json"]) {
+    const argv = ["sh", "-c", '"$@" >/dev/full', "sh", ...scriptArgv("afk.ts", ...line.split(" "))];
+    const child = Bun.spawn(argv, { env: w.env, stderr: "pipe" });
+    expect([line, await child.exited]).toEqual([line, 1]);
+    expect(await child.stderr.text()).toMatch(/^afk: cannot write to standard output: .*ENOSPC.*\n$/);
+  }
+});

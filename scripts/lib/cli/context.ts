@@ -1,13 +1,31 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { type Engine, type Fault, openEngine, repoNamed } from "../engine/engine.ts";
-import { UsageError } from "../rules/errors.ts";
+import { codeOf, messageOf, UsageError } from "../rules/errors.ts";
 import { EFFORTS, type Effort, type RepoSettings } from "../rules/settings.ts";
 import { isModelName } from "../rules/values.ts";
 import { plain } from "../text/safe.ts";
 
+/** A reader that has gone, as `head` does, has all that it wants. Output lost in any other way is a failure. */
+function outputFailed(error: Error): void {
+  if (codeOf(error) === "EPIPE" || process.exitCode) return;
+  warn(`afk: cannot write to standard output: ${messageOf(error)}. Next: make room, or redirect it elsewhere`);
+  process.exitCode = 1;
+}
+
+/** Resolves once the reader has taken the text, and all before it, or to false if it cannot. */
+export function write(text: string): Promise<boolean> {
+  if (process.stdout.listenerCount("error") === 0) process.stdout.on("error", () => {});
+  return new Promise((done) =>
+    process.stdout.write(text, (error) => {
+      if (error) outputFailed(error);
+      done(!error);
+    }),
+  );
+}
+
 /** Titles and agents' words pass through here, so nothing printed can drive the terminal. */
 export function print(text: string): void {
-  console.log(plain(text));
+  void write(`${plain(text)}\n`);
 }
 
 export function warn(text: string): void {
@@ -19,7 +37,8 @@ export function warn(text: string): void {
 export function printJson(value: unknown): void {
   const json = JSON.stringify(value, null, 2);
   // JSON leaves C1 controls raw, and a terminal obeys them.
-  console.log(json.replace(/[\u007f-\u009f]/g, (raw) => `\\u00${raw.charCodeAt(0).toString(16)}`));
+  const escaped = json.replace(/[\u007f-\u009f]/g, (raw) => `\\u00${raw.charCodeAt(0).toString(16)}`);
+  void write(`${escaped}\n`);
 }
 
 export function parseNumber(text: string): number {

@@ -8,7 +8,7 @@ import { hasEnded, nameOf, type Row } from "../../rules/run.ts";
 import { SECOND } from "../../rules/time.ts";
 import { describeRow } from "../../text/notices.ts";
 import { oneLine, plain } from "../../text/safe.ts";
-import { openKnown, parseNumber } from "../context.ts";
+import { openKnown, parseNumber, write } from "../context.ts";
 
 const POLL = 100;
 /** How long a session that is over is given to get its outcome. Under a dead cron it may never. */
@@ -44,8 +44,8 @@ function jsonFormat(): Format {
 }
 
 /** Waits for a slow reader, so that nothing piles up in memory. One that has gone, as `head` does, ends the command. */
-function write(text: string): Promise<void> {
-  return new Promise((done) => process.stdout.write(text, (error) => (error ? process.exit() : done())));
+async function send(text: string): Promise<void> {
+  if (!(await write(text))) process.exit();
 }
 
 async function show({ home, ledger }: Engine, row: Row, format: Format, follow: boolean): Promise<void> {
@@ -57,14 +57,14 @@ async function show({ home, ledger }: Engine, row: Row, format: Format, follow: 
     for (const line of next(isLast)) {
       text += format.line(line);
       if (text.length < WRITE_AT) continue;
-      await write(text);
+      await send(text);
       text = "";
     }
-    if (text) await write(text);
+    if (text) await send(text);
     text = "";
     if (!isLast) await Bun.sleep(POLL);
   }
-  await write(format.end(hasEnded(row) ? row : (findRuns(home, row.repo, row.id)[0] ?? row)));
+  await send(format.end(hasEnded(row) ? row : (findRuns(home, row.repo, row.id)[0] ?? row)));
 }
 
 async function logs(name: string, which: string | undefined, { follow = false, json = false }): Promise<void> {
@@ -72,9 +72,9 @@ async function logs(name: string, which: string | undefined, { follow = false, j
   const runs = findRuns(engine.home, repo, which && /^#?[1-9]\d{0,9}$/.test(which) ? parseNumber(which) : which);
   if (runs.length === 0) throw new Failure(`${repo} has had no run${which ? ` for ${which}` : ""}. Next: afk status`);
   const format = json ? jsonFormat() : textFormat(engine);
-  if (json) await write("[");
+  if (json) await send("[");
   for (const row of runs) await show(engine, row, format, follow);
-  if (json) await write("\n]\n");
+  if (json) await send("\n]\n");
 }
 
 export function register(program: Command): void {
