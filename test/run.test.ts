@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { scriptArgv } from "../scripts/lib/host/home.ts";
+import { withLock } from "../scripts/lib/host/lock.ts";
 import { history } from "./rig/history.ts";
 import { writeFiles } from "./rig/scratch.ts";
 import { until, world } from "./rig/world.ts";
@@ -114,11 +115,20 @@ test.concurrent("it sits out an outage half way, in one batch, but not one at th
 
 test.concurrent("an agent that will not start is tried once, not for ever", async () => {
   await using w = await open({ build_cmd: undefined });
-  writeFiles(w.shared, { "bin/claude": "#!/bin/sh\necho 'unknown option' >&2; exit 2\n" });
+  const waitsForGo = `cd '${w.shared}'; touch started; until [ -e go ]; do sleep 0.02; done`;
+  writeFiles(w.shared, { "bin/claude": `#!/bin/sh\n${waitsForGo}\necho 'unknown option' >&2; exit 2\n` });
   chmodSync(join(w.shared, "bin/claude"), 0o755);
   w.configure({ vars: { PATH: `${w.shared}/bin:/usr/bin:/bin`, ANTHROPIC_API_KEY: "made-up" } });
   await w.addIssue();
-  expect(await w.afk("run")).toMatchObject({ code: 3, stderr: expect.stringContaining("unknown option") });
+  const { done } = w.spawn("afk.ts", "run");
+  await w.reached("started");
+  // The run ends while the loop, woken by a new event, is in the middle of its next launch.
+  await withLock(w.home, "launch", async () => {
+    await w.ok("reset", "web");
+    w.signal("go");
+    await until(() => w.finals().length > 0);
+  });
+  expect(await done).toMatchObject({ code: 3, stderr: expect.stringContaining("unknown option") });
   expect(w.finals()).toHaveLength(1);
 });
 

@@ -70,22 +70,29 @@ class Loop {
     return this.given.wish.numbers?.filter((number) => !done.some(({ issue }) => issue === number));
   }
 
+  /** A person's launch passes the hold after a broken launch, so without this the loop would repeat it for ever. */
+  private brokenLaunches(): EndedRow[] {
+    this.tell();
+    return this.worked.ended.filter(({ held_by }) => held_by === "launch");
+  }
+
   /** True when it started something. */
   private async launch(betweenRuns: boolean): Promise<boolean> {
     const { engine, worked } = this;
     this.tell();
-    // A person's launch passes the hold after a broken launch, so without this the loop would repeat it for ever.
-    const broken = worked.ended.filter(({ held_by }) => held_by === "launch");
+    const isBarred = (name: string): boolean => this.brokenLaunches().some(({ repo }) => repo === name);
     const numbers = this.numbersLeft();
-    const repos = this.repos.filter(({ name }) => numbers?.length !== 0 && !broken.some(({ repo }) => repo === name));
+    const repos = this.repos.filter(({ name }) => numbers?.length !== 0 && !isBarred(name));
     const { rows, refusals } = await launchRuns(engine, repos, {
       ...this.given.wish,
       numbers,
       by: "person",
       betweenRuns,
+      isBarred,
     });
     worked.started.push(...rows);
-    worked.refusals = [...refusals.values(), ...broken.map(({ repo, reason }) => `${repo} is held: ${reason}`)];
+    const held = this.brokenLaunches().map(({ repo, reason }) => `${repo} is held: ${reason}`);
+    worked.refusals = [...refusals.values(), ...held];
     worked.faults = engine.faults;
     return rows.length > 0;
   }

@@ -32,6 +32,7 @@ export class Queue extends Round {
   /** Null when nothing more can start. */
   async launchNext(): Promise<Row | null> {
     for (let next = await this.prospects.next(); !next.done; next = await this.prospects.next()) {
+      if (this.wish.isBarred?.(this.repo.name)) break;
       try {
         if (typeof next.value === "string") this.refusal = next.value;
         else if (next.value) return await (await import("./launch.ts")).launch(this.engine, next.value);

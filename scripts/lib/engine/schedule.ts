@@ -16,6 +16,8 @@ export type Wish = {
   limit?: number;
   /** A run has just ended. A list only nominates, so the last one will do until the next is due. */
   betweenRuns?: boolean;
+  /** Asked just before each launch, since a run can end while the next one is being chosen. */
+  isBarred?(repo: string): boolean;
 };
 
 /** `refusals` say, by repo, why nothing more could start. */
