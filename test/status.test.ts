@@ -95,6 +95,18 @@ test.concurrent("with the tracker down, a green run that waits, an owed update a
   expect(status).toMatchObject({ active: [{ issue: 1, phase: "publishing" }], unread: [{ repo: "web" }] });
 });
 
+test.concurrent("with the tracker down, a slow reader still gets all of a long status", async () => {
+  await using w = await world({ tracker: "github" });
+  const past = history(w);
+  for (let issue = 1; issue <= 300; issue++) past.run(issue, 0, 5, { outcome: "failed", title: "word ".repeat(40) });
+  w.github.fault("down");
+
+  const slowly = ["sh", "-c", '"$@" | { dd bs=1 count=1 2>/dev/null; sleep 0.5; cat; }', "sh"];
+  const text = await Bun.spawn([...slowly, ...scriptArgv("afk.ts", "status", "--json")], { env: w.env }).stdout.text();
+  expect(text.length).toBeGreaterThan(100_000);
+  expect(JSON.parse(text).unread).toMatchObject([{ repo: "web" }]);
+});
+
 test.concurrent("a run whose session has died, with no tick to reap it, does not pass for working", async () => {
   await using w = await world();
   const row = { ...history(w).run(1, 0, 5), id: "web-2", issue: 2, outcome: "active", ended_at: null };

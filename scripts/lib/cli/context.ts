@@ -12,15 +12,23 @@ function outputFailed(error: Error): void {
   process.exitCode = 1;
 }
 
-/** Resolves once the reader has taken the text, and all before it, or to false if it cannot. */
+let lastWrite = Promise.resolve(true);
+
+/** Resolves once the reader has taken the text, or to false if it cannot. */
 export function write(text: string): Promise<boolean> {
   if (process.stdout.listenerCount("error") === 0) process.stdout.on("error", () => {});
-  return new Promise((done) =>
+  lastWrite = new Promise((done) =>
     process.stdout.write(text, (error) => {
       if (error) outputFailed(error);
       done(!error);
     }),
   );
+  return lastWrite;
+}
+
+/** Ends the process once the reader, however slow, has taken all of the output. */
+export function exitWhenRead(): Promise<never> {
+  return lastWrite.then(() => process.exit());
 }
 
 /** Titles and agents' words pass through here, so nothing printed can drive the terminal. */

@@ -3,7 +3,7 @@ import { attempt, openEngine } from "../../engine/engine.ts";
 import { queuesOf, statusOf } from "../../report/status.ts";
 import * as text from "../../report/status-text.ts";
 import { screenNow } from "../../report/terminal.ts";
-import { printJson, write } from "../context.ts";
+import { exitWhenRead, printJson, write } from "../context.ts";
 
 function show(...parts: string[][]): void {
   const lines = parts.flat();
@@ -23,8 +23,8 @@ async function status({ json = false }): Promise<void> {
   const queues = await queuesOf(engine, engine.config.repos);
   if (json) printJson({ ...now, ...queues });
   else show(text.queueLines(screen, queues), text.claimLines(screen, now), text.idleLines(now, queues));
-  // A request that hangs would keep the process alive, but a slow reader must get all of the output.
-  if (queues.unread.length > 0) await write("").then(() => process.exit());
+  // A request that hangs would keep the process alive.
+  if (queues.unread.length > 0) await exitWhenRead();
 }
 
 export function register(program: Command): void {
